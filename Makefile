@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench
+
+run: .venv/installed
+	$(BIN)/secateur serve --no-auth $(ARGS)
+
+test: .venv/installed-test
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-ci
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: EXTRAS :=
+.venv/installed-test: EXTRAS := [test]
+.venv/installed-ci: EXTRAS := [test,ci,postgresql]
+.venv/installed .venv/installed-test .venv/installed-ci: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.$(EXTRAS)'
+	touch $@

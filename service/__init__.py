@@ -1,0 +1,1 @@
+"""Secateur: grow a decision tree once, and serve it at any prune level."""

@@ -1,0 +1,32 @@
+"""What a model takes and what it answers, in the user's own names."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ColumnType = Literal["numeric", "categorical", "datetime"]
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One input column, and how its cells become the float64 values that a tree tests.
+
+    A number is itself. A datetime is seconds since 1970-01-01 UTC. A category is its position in
+    `categories`, or -1 if it is not there. A gap is NaN in all three.
+    """
+
+    name: str
+    type: ColumnType
+    # Sorted, so that the order of the training rows does not matter. Booleans are "false" and
+    # "true", and a whole number has no decimal point.
+    categories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Feature, ...]
+    target: str
+    # Sorted, all of one type: the one they were trained with.
+    classes: tuple[Label, ...]
+    # The column that held the rows' weights in training.
+    weight: str | None = None

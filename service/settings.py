@@ -1,0 +1,44 @@
+"""Settings, each read from the environment variable SECATEUR_<NAME>."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from service.errors import Invalid
+
+PREFIX = "SECATEUR_"
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    # No field may be named `port` or `service_*`: Kubernetes sets those variables.
+
+    # Storage
+    data_dir: str = "secateur-data"
+    database_url: str | None = None
+
+    # Limits on tables
+    max_body_bytes: int = 1 << 30
+
+    # Training jobs
+    max_queued_jobs: int = 100
+
+    # Serving
+    api_keys: str | None = None
+
+    @property
+    def data_path(self) -> Path:
+        return Path(self.data_dir).resolve()
+
+
+def from_environment(environment: Mapping[str, str] = os.environ) -> Settings:
+    given = {
+        name: value
+        for name in Settings.__struct_fields__
+        if (value := environment.get(PREFIX + name.upper()))
+    }
+    try:
+        return msgspec.convert(given, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise Invalid("bad_setting", f"A {PREFIX}* variable is wrong: {error}.") from error

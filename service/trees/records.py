@@ -1,0 +1,102 @@
+"""What goes into the learner, and what comes out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from service.errors import Invalid
+from service.trees.options import Metric, Options, SelectionMethod
+from service.trees.tree import Floats, Indices, Ints, Tree
+
+# One machine word holds a value's rank, its class and its row.
+MAX_ROWS = (1 << 26) - 1
+MAX_CLASSES = 1 << 11
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Labelled rows."""
+
+    # [feature, row]. NaN is a gap. A category is its code, or -1 if the model has never seen it.
+    values: Floats
+    # [row]: the class, or -1 (outside training) for a label that the model does not know.
+    labels: Indices
+    # [row]: finite and not negative. Only their ratios matter.
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Ints) -> "Sample":
+        weights = None if self.weights is None else self.weights[rows]
+        return Sample(self.values.take(rows, axis=1), self.labels[rows], weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What the learner must know of the columns and the classes."""
+
+    names: tuple[str, ...]  # [feature]: ties between features go to the first by name
+    categorical: tuple[bool, ...]  # [feature]
+    class_count: int
+    class_weights: Floats | None = None  # [class], positive
+    costs: Floats | None = None  # [actual, predicted]
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The prune sequence. Each array has an entry a level; NaN marks what is not defined."""
+
+    alpha: Floats  # per unit of weight; none at level 0
+    leaves: Ints
+    depth: Ints
+    train_error: Floats
+    validation_error: Floats
+    validation_loss: Floats  # by the selection's metric
+
+
+@dataclass(frozen=True)
+class Selection:
+    """How the selected level was chosen, and how well it is expected to do."""
+
+    level: int
+    method: SelectionMethod
+    metric: Metric
+    estimated_error: float | None = None
+    estimated_loss: float | None = None
+    standard_error: float | None = None  # of estimated_loss
+    # The estimate comes from the rows that also chose the level, so it flatters the model.
+    optimistic: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A tree with its prune sequence: all that prediction, or pruning it again, needs."""
+
+    tree: Tree
+    levels: Levels
+    selection: Selection
+    options: Options
+    class_weights: Floats | None = None
+    # The part of the training table that the tree was not grown on.
+    held_out: float | None = None
+
+    def level_for(self, prune_level: int | None = None, max_leaves: int | None = None) -> int:
+        """The level asked for, the largest tree within `max_leaves`, or else the selected one."""
+        if max_leaves is not None:
+            return int(np.searchsorted(self._falling_leaves, -max(max_leaves, 1)))
+        if prune_level is None:
+            return self.selection.level
+        last = len(self.levels.leaves) - 1
+        if not 0 <= prune_level <= last:
+            raise Invalid(
+                "unknown_level",
+                f"This version has no prune level {prune_level}. "
+                f"Use 0 (the full tree) to {last} (the root alone), or auto.",
+            )
+        return prune_level
+
+    @cached_property
+    def _falling_leaves(self) -> Ints:
+        return -self.levels.leaves

@@ -1,0 +1,101 @@
+"""A tree as flat arrays.
+
+Node 0 is the root. A node's children are neighbours, and come after it. A node is a leaf at every
+level from its `prune_level` up: 0 for a leaf of the full tree, and never more than its parent's.
+
+An internal node owns the slice `tests[test_start : test_start + test_count]`, sorted by `value`.
+On a number, a row takes the branch of the first entry with `x <= value`, which is that entry's
+position, or branch `test_count` if there is none. On a category, it takes the branch of the entry
+with `x == value`, or stops at the node. A gap takes `missing_branch`, which may be a branch of
+its own after the others; so a numeric node with no tests only asks whether the value is there.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Indices = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+Records = NDArray[Any]
+
+# In place of a branch: the row stops at the node, or goes down every branch with a share of its
+# weight.
+STOP = -1
+SPREAD = -2
+
+NODE = np.dtype(
+    [
+        ("parent", np.int32),  # -1 at the root
+        ("feature", np.int32),  # -1 at a leaf of the full tree
+        ("categorical", np.int32),  # 1 or 0
+        ("first_child", np.int32),
+        ("child_count", np.int32),
+        ("test_start", np.int32),
+        ("test_count", np.int32),
+        ("missing_branch", np.int32),
+        ("prune_level", np.int32),
+    ]
+)
+TEST = np.dtype([("value", np.float64), ("branch", np.int64)])
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    nodes: Records  # of NODE
+    tests: Records  # of TEST
+    # [node, class]: the weight of the training rows, scaled so that the average row weighs 1.
+    counts: Floats
+    # [actual, predicted]. None: every mistake costs 1.
+    costs: Floats | None = None
+
+    def __post_init__(self) -> None:
+        # Any other layout, a read-only buffer included, would make numba compile again.
+        for name, dtype in (("nodes", NODE), ("tests", TEST), ("counts", np.float64)):
+            object.__setattr__(self, name, np.require(getattr(self, name), dtype, "CAW"))
+
+    @property
+    def level_count(self) -> int:
+        return int(self.nodes["prune_level"][0]) + 1
+
+    @cached_property
+    def weights(self) -> Floats:
+        """[node]: the training weight that reached it, its support."""
+        return np.asarray(self.counts.sum(axis=1))
+
+    @cached_property
+    def shares(self) -> Floats:
+        """[node]: the part of a spread row that its parent sends to it."""
+        return self.weights / self.weights[np.maximum(self.nodes["parent"], 0)]
+
+    @cached_property
+    def tested(self) -> Indices:
+        """The features that the full tree tests, in ascending order."""
+        features = np.unique(self.nodes["feature"])
+        return features[features >= 0]
+
+    @cached_property
+    def spreads(self) -> bool:
+        """Whether a row with gaps can take several paths."""
+        return bool((self.nodes["missing_branch"] == SPREAD).any())
+
+    def present(self, level: int) -> Flags:
+        """[node]: whether it is part of the tree at this level."""
+        present: Flags = self.nodes["prune_level"][self.nodes["parent"]] > level
+        present[0] = True
+        return present
+
+    def is_leaf(self, node: int, level: int) -> bool:
+        return bool(self.nodes["prune_level"][node] <= level)
+
+    def children(self, node: int) -> range:
+        record = self.nodes[node]
+        return range(record["first_child"], record["first_child"] + record["child_count"])
+
+    def tests_of(self, node: int) -> Records:
+        record = self.nodes[node]
+        return self.tests[record["test_start"] : record["test_start"] + record["test_count"]]
