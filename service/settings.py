@@ -26,6 +26,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     # Serving
     api_keys: str | None = None
+    api_keys_file: str | None = None
+    model_cache_bytes: int = 512 << 20
 
     @property
     def data_path(self) -> Path:
