@@ -1,0 +1,5 @@
+"""The HTTP application: a blueprint a resource, their schemas, errors and guards."""
+
+from service.api.app import create_app
+
+__all__ = ["create_app"]

@@ -1,0 +1,83 @@
+"""The one place where an error becomes an HTTP answer: RFC 9457 problem+json."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass, field
+from http import HTTPStatus
+
+from flask import Response, request
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
+
+from service import errors
+
+MEDIA_TYPE = "application/problem+json"
+RETRY = {"Retry-After": "5"}
+
+STATUSES: dict[type[Exception], int] = {
+    errors.Malformed: 400,
+    errors.Unauthenticated: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.UnsupportedMedia: 415,
+    errors.Invalid: 422,
+    errors.Busy: 429,
+}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: RETRY, 503: RETRY}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Problem:
+    status: int
+    code: str
+    detail: str
+    faults: tuple[errors.Fault, ...] = ()
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def body(self) -> bytes:
+        document: dict[str, object] = {
+            "title": HTTPStatus(self.status).phrase,
+            "status": self.status,
+            "code": self.code,
+            "detail": self.detail,
+        }
+        if self.faults:
+            document["errors"] = [asdict(fault) for fault in self.faults]
+        # Unlike orjson, json can quote any text that a client sent, lone surrogates included.
+        return json.dumps(document).encode()
+
+
+def problem(error: Exception) -> Problem:
+    """Logs an error that is not the client's, and tells the client nothing of its insides."""
+    if isinstance(error, errors.Refusal):
+        status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
+        return Problem(status, error.code, error.detail, error.errors, HEADERS.get(status, {}))
+    if isinstance(error, HTTPException):
+        return _from_werkzeug(error)
+    log.error("The request failed", exc_info=error)
+    detail = "The service failed. Its log has the cause, under this answer's X-Request-Id."
+    return Problem(500, "internal_error", detail)
+
+
+def _from_werkzeug(error: HTTPException) -> Problem:
+    status = error.code or 500
+    code = error.name.lower().replace(" ", "_")
+    if isinstance(error, MethodNotAllowed):
+        allowed = ", ".join(sorted(error.valid_methods or ()))
+        return Problem(status, code, f"This path takes {allowed}.", headers={"Allow": allowed})
+    if status == 404:
+        return Problem(status, code, "There is no such path. /docs lists the endpoints.")
+    return Problem(status, code, error.description or error.name)
+
+
+def handle(error: Exception) -> Response:
+    """Flask's handler for every error. The Open Inference Protocol has a form of its own."""
+    found = problem(error)
+    if request.path == "/v2" or request.path.startswith("/v2/"):
+        body, media_type = json.dumps({"error": found.detail}).encode(), "application/json"
+    else:
+        body, media_type = found.body(), MEDIA_TYPE
+    return Response(body, found.status, found.headers, content_type=media_type)

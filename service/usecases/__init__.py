@@ -1,0 +1,1 @@
+"""What the service does, with no word of HTTP or of the queue."""
