@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from service.errors import Invalid
+from service.exports.sql_dialects import BY_NAME
 from service.model import Model
 
 
@@ -24,7 +25,7 @@ FORMATS = {
     "dot": Format("dot", "text/vnd.graphviz; charset=utf-8", ".dot"),
     "svg": Format("svg", "image/svg+xml", ".svg"),
 }
-DIALECTS = ("sqlite", "postgresql")
+DIALECTS = tuple(BY_NAME)
 
 
 class Export(NamedTuple):

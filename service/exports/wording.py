@@ -43,3 +43,7 @@ def readable(feature: Feature, number: float) -> float | str:
 def amount(weight: float) -> str:
     """A weight of training rows, which need not be whole."""
     return f"{weight:.2f}".rstrip("0").rstrip(".") if weight >= 1 else f"{weight:.2g}"
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,0 +1,41 @@
+"""The `dot` format, for Graphviz."""
+
+from service.exports.palette import colour
+from service.exports.walk import Pruned
+from service.exports.wording import phrase, shorten
+from service.model import Model
+
+# A label of thousands of characters is unreadable, and makes a layout that Graphviz gives up on.
+MAX_LABEL = 200
+
+
+def write(model: Model, level: int) -> str:
+    pruned = Pruned(model, level)
+    lines = [
+        "digraph tree {",
+        f"  graph [label={_label(pruned.title)}, labelloc=t, fontname=Helvetica]",
+        '  node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica]',
+        "  edge [fontname=Helvetica, fontsize=11]",
+    ]
+    for kind, node, _, condition in pruned.walk():
+        if kind == "leaf":
+            tint = colour(pruned.decisions[node]) + "55"
+            label = _label(pruned.verdict(node), pruned.evidence(node))
+            lines.append(f'  {node} [label={label}, fillcolor="{tint}"]')
+        elif kind == "split":
+            question = phrase(pruned.splits[node].stop.feature.name) + "?"
+            label = _label(question, pruned.verdict(node), pruned.evidence(node))
+            lines.append(f"  {node} [label={label}]")
+        if kind != "stop" and condition is not None:
+            parent = pruned.tree.nodes["parent"][node]
+            lines.append(f"  {parent} -> {node} [label={_label(condition.text)}]")
+    return "\n".join([*lines, "}", ""])
+
+
+def _label(*lines: str) -> str:
+    # Graphviz reads backslash escapes and HTML entities in a label.
+    escaped = (
+        shorten(line, MAX_LABEL).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+        for line in lines
+    )
+    return '"' + "\\n".join(escaped) + '"'

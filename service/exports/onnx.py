@@ -1,0 +1,163 @@
+"""The `onnx` format: one TreeEnsemble finds each row's end, and Gather looks up its answer."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from math import inf, nan
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from service.exports.walk import Pruned, Step, inexpressible
+from service.model import Model
+from service.schema import Feature
+
+OUTPUTS = ("prediction", "probabilities", "node")
+BRANCH_LEQ, BRANCH_MEMBER = 0, 6
+ML = "ai.onnx.ml"
+IR_VERSION = 10
+
+
+class _Fork(NamedTuple):
+    """A two-way node, as TreeEnsemble's `nodes_*` attributes describe it."""
+
+    featureids: int
+    modes: int
+    splits: float
+    missing_value_tracks_true: int
+    trueleafs: int
+    truenodeids: int
+    falseleafs: int
+    falsenodeids: int
+
+
+def write(model: Model, level: int) -> bytes:
+    pruned, features = Pruned(model, level), model.schema.features
+    _check(pruned)
+    # Inputs and inner values share one set of names.
+    prefix = "_"
+    while any(feature.name.startswith(prefix) for feature in features):
+        prefix += "_"
+    # A lone leaf still needs a column, for the number of rows.
+    columns, ends = pruned.tested or [features[0]], pruned.ends()
+    labels = np.array(
+        model.schema.classes, object if type(model.schema.classes[0]) is str else None
+    )
+    answers = labels[np.take(pruned.decisions, ends)], pruned.probabilities[ends], np.array(ends)
+    tables = [
+        numpy_helper.from_array(answer, prefix + name)
+        for name, answer in zip(OUTPUTS, answers, strict=True)
+    ]
+    coded = {
+        feature.name: f"{prefix}codes{index}"
+        for index, feature in enumerate(columns)
+        if feature.type == "categorical"
+    }
+    names = [coded.get(feature.name, feature.name) for feature in columns]
+    x, found, flat, end, shape = (prefix + name for name in ("x", "found", "flat", "end", "shape"))
+    operators = [
+        *(_encoder(feature, coded[feature.name]) for feature in columns if feature.name in coded),
+        helper.make_node("Concat", names, [x], axis=1),
+        helper.make_node("TreeEnsemble", [x], [found], domain=ML, **_tree(pruned, columns, ends)),
+        helper.make_node("Reshape", [found, shape], [flat]),
+        helper.make_node("Cast", [flat], [end], to=TensorProto.INT64),
+        *(helper.make_node("Gather", [prefix + name, end], [name]) for name in OUTPUTS),
+    ]
+    inputs = [
+        helper.make_tensor_value_info(
+            feature.name,
+            TensorProto.STRING if feature.type == "categorical" else TensorProto.DOUBLE,
+            ["N", 1],
+        )
+        for feature in features
+    ]
+    outputs = [
+        helper.make_tensor_value_info(name, table.data_type, ["N", *table.dims[1:]])
+        for name, table in zip(OUTPUTS, tables, strict=True)
+    ]
+    constants = [*tables, numpy_helper.from_array(np.array([-1]), shape)]
+    document = helper.make_model(
+        helper.make_graph(operators, model.name, inputs, outputs, constants),
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(ML, 5)],
+        producer_name="Secateur",
+        model_version=model.version,
+        doc_string=pruned.title,
+    )
+    classes = orjson.dumps(model.schema.classes).decode()
+    helper.set_model_props(document, {"prune_level": str(level), "classes": classes})
+    return bytes(document.SerializeToString())
+
+
+def _check(pruned: Pruned) -> None:
+    pruned.require_one_path("ONNX")
+    if not pruned.schema.features:
+        raise inexpressible("ONNX", "it has no features, and a graph needs an input")
+    for feature in pruned.schema.features:
+        if feature.name in ("", *OUTPUTS):
+            raise inexpressible(
+                "ONNX",
+                f"an input cannot be named {feature.name!r}, as the outputs are {', '.join(OUTPUTS)}",
+                "Rename the column and train again, or use format=python",
+            )
+
+
+def _encoder(feature: Feature, output: str) -> NodeProto:
+    """Strings to codes, as the learner has them: NaN for a gap, and -1 for the unseen."""
+    codes = {"": nan} | {category: code for code, category in enumerate(feature.categories)}
+    return helper.make_node(
+        "LabelEncoder",
+        [feature.name],
+        [output],
+        domain=ML,
+        keys_strings=list(codes),
+        values_tensor=_doubles(list(codes.values())),
+        default_tensor=_doubles([-1]),
+    )
+
+
+def _tree(pruned: Pruned, columns: list[Feature], ends: list[int]) -> dict[str, Any]:
+    """TreeEnsemble's attributes. A split into n ways is a chain of n - 1 forks."""
+    leaves = {node: position for position, node in enumerate(ends)}
+    places = {feature.name: place for place, feature in enumerate(columns)}
+    codes = {f.name: {c: code for code, c in enumerate(f.categories)} for f in columns}
+    ways = {node: pruned.below(node) for node in pruned.splits}
+    starts = accumulate((len(steps) - 1 for steps in ways.values()), initial=0)
+    first_fork = dict(zip(ways, starts, strict=False))
+
+    def target(step: Step) -> tuple[int, int]:
+        return (0, first_fork[step.node]) if step.kind == "split" else (1, leaves[step.node])
+
+    forks: list[_Fork] = []
+    members: list[float] = []
+    for *steps, last in ways.values():
+        for step in steps:
+            condition = step.condition
+            assert condition is not None
+            name = condition.feature.name
+            # Earlier forks took the lower ranges. No value is below a branch that only gaps take.
+            mode, cut = BRANCH_LEQ, -inf if condition.op == "missing" else condition.high
+            if condition.categories:
+                mode, cut = BRANCH_MEMBER, 0
+                members += [*(codes[name][category] for category in condition.categories), nan]
+            otherwise = target(last) if step is steps[-1] else (0, len(forks) + 1)
+            forks.append(
+                _Fork(places[name], mode, cut, int(condition.missing), *target(step), *otherwise)
+            )
+    forks = forks or [_Fork(0, BRANCH_LEQ, 0, 0, 1, 0, 1, 0)]
+    fields = dict(zip(_Fork._fields, zip(*forks, strict=True), strict=True))
+    return {
+        **{f"nodes_{name}": values for name, values in fields.items()},
+        "nodes_modes": numpy_helper.from_array(np.array(fields["modes"], np.uint8)),
+        "nodes_splits": _doubles(fields["splits"]),
+        "membership_values": _doubles(members) if members else None,
+        "tree_roots": [0],
+        "n_targets": 1,
+        "leaf_targetids": [0] * len(ends),
+        "leaf_weights": _doubles(range(len(ends))),
+    }
+
+
+def _doubles(numbers: Sequence[float]) -> TensorProto:
+    return numpy_helper.from_array(np.array(numbers, np.float64))

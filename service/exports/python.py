@@ -1,0 +1,134 @@
+"""The `python` format: the tree as tables, and one loop that reads them at any depth."""
+
+from collections.abc import Iterator
+from math import inf
+
+from service import trees
+from service.exports.conditions import Split
+from service.exports.walk import Pruned
+from service.exports.wording import readable
+from service.model import Model
+
+_PROGRAM = '''\
+"""{title}.
+
+A row is a dict by feature name. None, NaN, "" and an absent key are gaps.
+"""
+
+from bisect import bisect_left
+from datetime import datetime, timezone
+
+
+def predict(row):
+    """The row's label."""
+    ends = paths(row)
+    if len(ends) == 1:
+        return CLASSES[ENDS[ends[0][0]][0]]
+    blend = _blend(ends)
+    if COSTS is None:
+        risks = [1 - p for p in blend]
+    else:
+        risks = [sum(p * cost for p, cost in zip(blend, column)) for column in zip(*COSTS)]
+    least = min(risks)
+    return next(label for label, risk in zip(CLASSES, risks) if risk <= least + {tie!r})
+
+
+def predict_proba(row):
+    """The row's probability of each of CLASSES, in their order."""
+    return _blend(paths(row))
+
+
+def paths(row):
+    """The nodes at which the row ends, each with the share of the row that ends there."""
+    ends, pending = [], [(0, 1.0)]
+    while pending:
+        node, weight = pending.pop()
+        if node not in SPLITS:
+            ends.append((node, weight))
+            continue
+        feature, read, tests, gaps = SPLITS[node]
+        cell = row.get(feature)
+        value = None if cell is None or cell != cell or cell == "" else read(cell)
+        if value is None or value != value:
+            shares = gaps
+        elif read is _category:
+            shares = {{tests[value]: 1.0}} if value in tests else None
+        else:
+            cuts, first_child = tests
+            shares = {{first_child + bisect_left(cuts, value): 1.0}}
+        if shares is None:
+            ends.append((node, weight))
+        else:
+            pending.extend((child, weight * share) for child, share in shares.items())
+    return ends
+
+
+def _blend(ends):
+    weighted = ([weight * p for p in ENDS[node][1]] for node, weight in ends)
+    return [sum(column) for column in zip(*weighted)]
+
+
+def _category(cell):
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return {{"True": "true", "False": "false"}}.get(str(cell), str(cell))
+
+
+def _seconds(cell):
+    if isinstance(cell, (int, float)):
+        return cell
+    moment = datetime.fromisoformat(str(cell).replace("Z", "+00:00"))
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+
+
+CLASSES = {classes!r}
+# [actual][predicted]; None if every mistake costs the same.
+COSTS = {costs!r}
+# node: (feature, how to read its cell, tests, {{child: share}} for a gap or None to stop).
+# The tests are {{category: child}}, or (cuts, first child): x <= cuts[i] goes to the i-th child.
+SPLITS = {{
+{splits}}}
+# node: (the position of its label in CLASSES, its probabilities)
+ENDS = {{
+{ends}}}
+'''
+_READERS = {"numeric": "float", "categorical": "_category", "datetime": "_seconds"}
+
+
+def write(model: Model, level: int) -> str:
+    pruned = Pruned(model, level)
+    costs = pruned.tree.costs
+    return _PROGRAM.format(
+        title=pruned.title,
+        tie=trees.TIE,
+        classes=list(model.schema.classes),
+        costs=None if costs is None else costs.tolist(),
+        splits="".join(_splits(pruned)),
+        ends="".join(
+            f"    {node}: ({pruned.decisions[node]}, {pruned.probabilities[node].tolist()}),\n"
+            for node in pruned.ends()
+        ),
+    )
+
+
+def _splits(pruned: Pruned) -> Iterator[str]:
+    for node, split in pruned.splits.items():
+        feature, branches, remark = split.stop.feature, split.branches, ""
+        if feature.type == "categorical":
+            tests = repr({c: child for child, each in branches.items() for c in each.categories})
+        else:
+            cuts = [each.high for each in branches.values() if each.high < inf]
+            tests = repr((cuts, min(branches)))
+            if feature.type == "datetime" and cuts:
+                remark = "  # " + ", ".join(str(readable(feature, cut)) for cut in cuts)
+        entry = f"{feature.name!r}, {_READERS[feature.type]}, {tests}, {_gaps(pruned, split)}"
+        yield f"    {node}: ({entry}),{remark}\n"
+
+
+def _gaps(pruned: Pruned, split: Split) -> dict[int, float] | None:
+    if split.stop.missing:
+        return None
+    whole = {child: 1.0 for child, condition in split.branches.items() if condition.missing}
+    return whole or {child: float(pruned.tree.shares[child]) for child in split.branches}

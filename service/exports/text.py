@@ -1,0 +1,24 @@
+"""The `text` format: a line a node, indented."""
+
+from service.exports.walk import Pruned
+from service.exports.wording import phrase
+from service.model import Model
+
+# Past this, a line states its depth, or a long chain would be mostly indentation.
+MAX_INDENT = 32
+
+
+def write(model: Model, level: int) -> str:
+    pruned = Pruned(model, level)
+    lines = [f"{pruned.title}: predicts {phrase(model.schema.target)}", ""]
+    for kind, node, depth, condition in pruned.walk():
+        if kind == "stop":
+            continue
+        indent = "|   " * min(depth, MAX_INDENT) + (f"[{depth}] " if depth > MAX_INDENT else "")
+        test = "all rows" if condition is None else condition.text
+        leaf = " *" if kind == "leaf" else ""
+        lines.append(f"{indent}{test} -> {pruned.verdict(node)}  ({pruned.evidence(node)}){leaf}")
+    lines += ["", "* is a leaf. A row gets the answer of the last node whose condition it meets."]
+    if pruned.spreads:
+        lines.append("A row with a gap goes down every branch, in shares set by their support.")
+    return "\n".join(lines) + "\n"
