@@ -1,1 +1,1 @@
-"""Alembic migrations of the store."""
+"""Alembic migrations, applied by `models_store.upkeep`."""

@@ -1,0 +1,197 @@
+"""Connections and transactions, and all that differs between SQLite and PostgreSQL.
+
+Writers that check one row and change another take turns, on both databases, so no query needs to
+reason about interleaving. Readers see a snapshot and never wait.
+"""
+
+import fcntl
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from sqlalchemy import URL, Connection, Double, Table, create_engine, event, literal_column
+from sqlalchemy.exc import DBAPIError
+
+from models_store.errors import StoreError, StoreFull, StoreUnavailable
+from models_store.tables import state
+
+# Arbitrary names for PostgreSQL's advisory locks.
+_WRITE_LOCK, _SETUP_LOCK = 0x5ECA7E01, 0x5ECA7E02
+
+# A server that has gone silent must become an error, not a hang.
+POSTGRESQL_TIMEOUTS = {
+    "connect_timeout": 3,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 10_000,
+}
+# A client that has gone silent must not keep the write lock.
+_POSTGRESQL_SETUP = ("SET idle_in_transaction_session_timeout = '60s'",)
+_SQLITE_SETUP = (
+    "PRAGMA busy_timeout = 60000",
+    "PRAGMA synchronous = FULL",
+    "PRAGMA foreign_keys = ON",
+    "PRAGMA secure_delete = ON",
+    "PRAGMA journal_size_limit = 67108864",
+)
+
+
+class Database:
+    """Connects on first use. Close it before a fork; it can be used again afterwards."""
+
+    def __init__(self, url: URL) -> None:
+        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        self._engine = create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",  # transactions are begun by hand, to choose their kind
+            connect_args={} if self.file else POSTGRESQL_TIMEOUTS,
+            pool_pre_ping=not self.file,
+            max_overflow=-1,
+            hide_parameters=True,
+            json_serializer=_to_json,
+            json_deserializer=msgspec.json.decode,
+        )
+        event.listen(self._engine, "connect", self._set_up)
+        self._driver = self._engine.dialect.loaded_dbapi
+        self._watcher: Any = None
+        self._watcher_lock = threading.Lock()
+        # The database's clock, on which all machines agree.
+        self.now = literal_column(
+            "((julianday('now') - 2440587.5) * 86400)"
+            if self.file
+            else "date_part('epoch', clock_timestamp())",
+            Double,
+        )
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self._transaction("BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+
+    @contextmanager
+    def write(self, *, lock: bool = True) -> Iterator[Connection]:
+        """A durable transaction. Without `lock`, PostgreSQL runs it beside other writers."""
+        try:
+            with self._transaction("BEGIN IMMEDIATE" if self.file else "BEGIN") as connection:
+                if lock:
+                    self.lock(connection)
+                yield connection
+        except StoreFull:
+            self.scrub()  # the abandoned pages are what fills the disk
+            raise
+
+    def lock(self, connection: Connection) -> None:
+        """Waits for this writer's turn. SQLite has done so at the start of the transaction."""
+        if not self.file:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+
+    @contextmanager
+    def setting_up(self) -> Iterator[None]:
+        """Keeps out other processes that would create or change tables."""
+        if self.file:
+            with self.file.with_suffix(".lock").open("a") as guard:
+                fcntl.flock(guard, fcntl.LOCK_EX)
+                yield
+        else:
+            with self.write(lock=False) as connection:
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SETUP_LOCK})")
+                yield
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        """A connection outside any transaction."""
+        with self._naming_outages(), self._engine.connect() as connection:
+            yield connection
+
+    def insert_many(
+        self, connection: Connection, table: Table, rows: Iterable[Sequence[Any]]
+    ) -> None:
+        """Inserts whole rows by the driver's bulk path, which builds no object a row."""
+        cursor: Any = connection.connection.cursor()
+        if self.file:
+            marks = ", ".join("?" * len(table.columns))
+            cursor.executemany(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+        else:
+            with cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        cursor.close()
+
+    def generation(self) -> int:
+        """Runs on every prediction, so it goes straight to the driver on a kept connection."""
+        with self._watcher_lock:
+            if self._watcher is not None:
+                try:
+                    return self._read_generation()
+                except self._driver.Error:
+                    self._close_watcher()
+            with self._naming_outages():
+                self._watched = self._engine.raw_connection()
+                self._watcher = self._watched.cursor()
+                return self._read_generation()
+
+    def scrub(self) -> None:
+        """Empties SQLite's log, where deleted rows would otherwise stay readable."""
+        if self.file:
+            with suppress(StoreFull, StoreUnavailable), self.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+
+    def close(self) -> None:
+        with self._watcher_lock:
+            self._close_watcher()
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        with self.connect() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection  # on an error, the return to the pool rolls back
+            connection.exec_driver_sql("COMMIT")
+
+    @contextmanager
+    def _naming_outages(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, self._driver.Error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            if isinstance(cause, (self._driver.OperationalError, self._driver.InternalError)):
+                raise _outage(cause) from cause
+            raise
+
+    def _read_generation(self) -> int:
+        generation: int = self._watcher.execute("SELECT generation FROM state").fetchall()[0][0]
+        return generation
+
+    def _close_watcher(self) -> None:
+        if self._watcher is not None:
+            self._watched.invalidate()
+            self._watcher = None
+
+    def _set_up(self, connection: Any, _record: object) -> None:
+        for statement in _SQLITE_SETUP if self.file else _POSTGRESQL_SETUP:
+            connection.execute(statement).close()
+
+
+def next_generation(connection: Connection) -> None:
+    """Tells every process that what it has cached of references and keys may be stale."""
+    connection.execute(state.update().values(generation=state.c.generation + 1))
+
+
+def _to_json(value: object) -> str:
+    return msgspec.json.encode(value, enc_hook=lambda array: array.tolist()).decode()
+
+
+def _outage(error: object) -> StoreError:
+    if (
+        getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(error, "sqlstate", None) == "53100"
+    ):
+        return StoreFull(
+            "store_full", "The store's disk is full, so nothing was saved. Free some space."
+        )
+    return StoreUnavailable(
+        "store_unavailable", "The database cannot be used just now. Try again shortly."
+    )

@@ -1,0 +1,126 @@
+"""What goes into the store, and what comes out. Times are seconds since the epoch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+T = TypeVar("T")
+# Content that the store keeps without looking inside. Dataclasses and arrays are written as JSON
+# objects and lists, and NaN as null.
+Document = dict[str, Any]
+Status = Literal["queued", "training", "ready", "failed"]
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    total: int
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: str
+    fingerprint: str  # of the whole request, its path included
+
+
+@dataclass(frozen=True)
+class NewDataset:
+    parquet: bytes | memoryview
+    row_count: int
+    column_count: int
+    description: Document
+
+
+@dataclass(frozen=True)
+class Dataset:
+    id: str
+    row_count: int
+    column_count: int
+    byte_count: int
+    description: Document
+    inline: bool  # came with a training request, and goes with the last version that uses it
+    created_at: float
+    used_by: list[str]  # as name:number
+
+
+@dataclass(frozen=True)
+class Trained:
+    """All that makes a version ready."""
+
+    options: Document
+    summary: Document
+    schema: str  # JSON
+    nodes: bytes
+    # A list a column of the prune sequence, with an entry a level. None or NaN is not defined.
+    levels: Mapping[str, Sequence[float | None]]
+
+
+@dataclass(frozen=True)
+class StoredTree:
+    schema: str  # JSON
+    nodes: bytes
+
+
+@dataclass(frozen=True)
+class Version:
+    id: int
+    name: str
+    number: int
+    status: Status
+    progress: float
+    failure: Document | None  # {code, detail, errors, refused}; `refused` blames the request
+    options: Document
+    summary: Document
+    dataset_id: str | None  # stays when the dataset is deleted
+    validation_dataset_id: str | None
+    parent_number: int | None  # the version of the same model that this one prunes again
+    cells: int  # the size of its job
+    created_at: float
+    finished_at: float | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A trainer's hold on a version. Only the latest attempt may report or finish."""
+
+    version: Version
+    request: Document
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Resolved:
+    version: Version
+    prune_level: int | None = None  # pinned by the alias
+
+
+@dataclass(frozen=True)
+class Alias:
+    name: str
+    alias: str
+    number: int
+    prune_level: int | None
+    moved_at: float
+
+
+@dataclass(frozen=True)
+class AliasMove:
+    number: int | None  # None: the alias was deleted
+    prune_level: int | None
+    moved_at: float
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    name: str
+    version_count: int
+    latest: Version  # of any status
+    aliases: list[Alias]
+
+
+@dataclass(frozen=True)
+class ApiKey:
+    name: str
+    scope: str
+    digest: str
+    created_at: float

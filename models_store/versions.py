@@ -1,0 +1,186 @@
+"""Making and deleting the versions of a model."""
+
+import time
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from models_store import datasets, idempotency, rows, trees
+from models_store.database import Database, next_generation
+from models_store.errors import QueueFull, WrongState
+from models_store.records import Document, Idempotency, NewDataset, Trained, Version
+from models_store.tables import alias_moves, aliases, models, versions
+
+
+class Versions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def queue(
+        self,
+        name: str,
+        *,
+        request: Document,
+        options: Document,
+        summary: Document,
+        max_queued: int,
+        dataset: str | NewDataset | None = None,
+        validation: str | NewDataset | None = None,
+        parent: Version | None = None,
+        once: Idempotency | None = None,
+    ) -> Version:
+        """Commits the next version of `name` as a job, with any new tables as inline datasets.
+
+        `request` is for the trainer. `options` and `summary` stand until it replaces them.
+        A version with a `parent` shares that one's dataset, which need not exist any more.
+        """
+        with self._database.write(lock=False) as connection:
+            dataset_id, validation_id = ids = [
+                datasets.insert(connection, table, inline=True)
+                if isinstance(table, NewDataset)
+                else table
+                for table in (dataset, validation)
+            ]
+            self._database.lock(connection)
+            if earlier := _recall(connection, once):
+                datasets.delete_unused_inline(connection, ids)
+                return earlier
+            if rows.count(connection, versions, versions.c.status == "queued") >= max_queued:
+                raise QueueFull(
+                    "queue_full", f"{max_queued} jobs are waiting already. Try again shortly."
+                )
+            needed = [datasets.require(connection, each) for each in ids if each is not None]
+            cells = sum(table.row_count * table.column_count for table in needed)
+            if parent is not None:
+                rows.version(connection, name, parent.number)
+                dataset_id = parent.dataset_id
+                cells += parent.cells
+            return _insert(
+                connection,
+                name,
+                once,
+                request=request,
+                options=options,
+                summary=summary,
+                dataset_id=dataset_id,
+                validation_dataset_id=validation_id,
+                parent_number=parent.number if parent else None,
+                cells=cells,
+            )
+
+    def add_ready(self, name: str, trained: Trained, once: Idempotency | None = None) -> Version:
+        """Commits a tree that was trained elsewhere as the next version of `name`."""
+        with self._database.write() as connection:
+            if earlier := _recall(connection, once):
+                return earlier
+            version = _insert(connection, name, once, options={}, summary={})
+            trees.make_ready(self._database, connection, version.id, trained)
+            return rows.version(connection, name, version.number)
+
+    def recall(self, once: Idempotency | None) -> Version | None:
+        """The version that an earlier request with this key created, as it is now."""
+        with self._database.read() as connection:
+            return _recall(connection, once)
+
+    def get(self, name: str, number: int) -> Version:
+        with self._database.read() as connection:
+            return rows.version(connection, name, number)
+
+    def wait(self, version: Version, seconds: float) -> Version:
+        """The version once it is ready or has failed, or as it is after `seconds`."""
+        unfinished = select(versions.c.id).where(versions.c.id == version.id, rows.UNFINISHED)
+        start = time.monotonic()
+        while (waited := time.monotonic() - start) < seconds:
+            with self._database.connect() as connection:
+                if connection.scalar(unfinished) is None:
+                    break
+            # Looking less often as time goes on adds a fixed small share to any job's time.
+            time.sleep(min(0.002 + waited / 100, 0.1, seconds - waited))
+        return self.get(version.name, version.number)
+
+    def delete(self, name: str, number: int | None = None) -> None:
+        """Deletes a version, or all of a model's. A trainer stops at its next heartbeat."""
+        with self._database.write() as connection:
+            if number is None:
+                rows.require_model(connection, name)
+                _delete(connection, name, versions.c.name == name)
+            else:
+                version = rows.version(connection, name, number)
+                _refuse_if_parent(connection, version)
+                _delete(connection, name, versions.c.id == version.id)
+        self._database.scrub()
+
+    def discard(self, version: Version) -> None:
+        """Undoes `queue` for a failed version whose request is being refused.
+
+        Nobody can have cached or been promised its number, so the next version may have it.
+        """
+        with self._database.write() as connection:
+            if _delete(connection, version.name, versions.c.id == version.id):
+                idempotency.forget(connection, f"{version.name}:{version.number}")
+                connection.execute(
+                    models.update()
+                    .where(models.c.name == version.name, models.c.last_number == version.number)
+                    .values(last_number=version.number - 1)
+                )
+                connection.execute(
+                    models.delete().where(models.c.name == version.name, models.c.last_number == 0)
+                )
+        self._database.scrub()
+
+
+def _recall(connection: Connection, once: Idempotency | None) -> Version | None:
+    if earlier := idempotency.recall(connection, once):
+        name, _, number = earlier.rpartition(":")
+        return rows.version(connection, name, int(number))
+    return None
+
+
+def _insert(connection: Connection, name: str, once: Idempotency | None, **values: Any) -> Version:
+    number = connection.scalar(
+        models.update()
+        .where(models.c.name == name)
+        .values(last_number=models.c.last_number + 1)
+        .returning(models.c.last_number)
+    )
+    if number is None:
+        number = 1
+        connection.execute(models.insert(), {"name": name, "last_number": number})
+    idempotency.remember(connection, once, f"{name}:{number}")
+    values.update(name=name, number=number, status="queued", progress=0.0, created_at=time.time())
+    connection.execute(versions.insert(), values)
+    return rows.version(connection, name, number)
+
+
+def _refuse_if_parent(connection: Connection, version: Version) -> None:
+    if children := rows.newest_versions(
+        connection,
+        versions.c.name == version.name,
+        versions.c.parent_number == version.number,
+        rows.UNFINISHED,
+    ):
+        raise WrongState(
+            "version_in_use",
+            f"Version {children[0].number} is being pruned from {version.name}:{version.number}. "
+            "Wait for it, or delete it first.",
+        )
+
+
+def _delete(connection: Connection, name: str, which: ColumnElement[bool]) -> bool:
+    pointing = select(aliases).join(versions).where(which).limit(1)
+    if alias := connection.execute(pointing).first():
+        raise WrongState(
+            "version_in_use",
+            f"The alias {alias.alias!r} points at {name}:{alias.number}. "
+            "Move or delete the alias first.",
+        )
+    used = connection.execute(
+        versions.delete()
+        .where(which)
+        .returning(versions.c.dataset_id, versions.c.validation_dataset_id)
+    ).all()
+    datasets.delete_unused_inline(connection, [each for pair in used for each in pair])
+    if not rows.count(connection, versions, versions.c.name == name):
+        connection.execute(alias_moves.delete().where(alias_moves.c.name == name))
+    next_generation(connection)
+    return bool(used)
