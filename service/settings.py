@@ -20,6 +20,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     # Limits on tables
     max_body_bytes: int = 1 << 30
+    max_rows: int = 50_000_000
+    max_columns: int = 10_000
+    max_cells: int = 250_000_000
+    max_classes: int = 1_000
+    max_categories: int = 100_000
+    max_cell_length: int = 100_000
+    max_json_depth: int = 32
 
     # Training jobs
     max_queued_jobs: int = 100
