@@ -1,0 +1,98 @@
+"""The application that gunicorn runs: it receives each request, has it answered, and records it."""
+
+import asyncio
+import random
+import re
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from werkzeug.exceptions import RequestTimeout
+
+from service.api import metrics, problems
+from service.api.app import create_app
+from service.api.bridge import (
+    SMALL_BODY_BYTES,
+    Bridge,
+    Incoming,
+    Message,
+    Receive,
+    Reply,
+    header_list,
+)
+from service.api.logs import RequestLog
+from service.usecases.context import Context
+
+Send = Callable[[Message], Awaitable[None]]
+
+# A caller's own id is kept if it is this plain.
+REQUEST_ID = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
+LINGER_SECONDS = 2.0
+
+
+def create_asgi_app(context: Context, *, no_auth: bool = False) -> "Application":
+    return Application(context, no_auth)
+
+
+class Application:
+    def __init__(self, context: Context, no_auth: bool) -> None:
+        app = create_app(context, no_auth=no_auth)
+        self._bridge = Bridge(app, context.settings)
+        self._log = RequestLog()
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        started = time.monotonic()
+        headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+        request = Incoming(_request_id(headers.get("x-request-id")), scope, headers, receive)
+        try:
+            length = int(headers.get("content-length", 0))
+            if length <= SMALL_BODY_BYTES and "transfer-encoding" not in headers:
+                request.body = b""
+                while request.more_body:
+                    request.body += await request.next_chunk(started, len(request.body))
+            reply = await self._bridge.answer(request)
+        except (RequestTimeout, OSError) as error:
+            reply = _failure(error)
+
+        answered = [*reply.headers, (b"x-request-id", request.id.encode())]
+        if request.more_body or reply.status == 408:
+            answered.append((b"connection", b"close"))
+        await send({"type": "http.response.start", "status": reply.status, "headers": answered})
+        await send({"type": "http.response.body", "body": reply.body})
+        self._record(request, reply, time.monotonic() - started)
+        if request.more_body:
+            await _linger(request)
+
+    def _record(self, request: Incoming, reply: Reply, seconds: float) -> None:
+        metrics.latency(reply.operation, reply.status).observe(seconds)
+        self._log.write(
+            request_id=request.id,
+            method=request.scope["method"],
+            path=request.scope["path"][:200],
+            operation=reply.operation,
+            status=reply.status,
+            duration_ms=int(seconds * 1e6) / 1000,
+            caller=reply.caller and reply.caller.name,
+        )
+
+
+def _request_id(given: str | None) -> str:
+    return given if given and REQUEST_ID.fullmatch(given) else random.randbytes(12).hex()
+
+
+def _failure(error: Exception) -> Reply:
+    """For a body that never reached Flask."""
+    found = problems.problem(error)
+    body = found.body()
+    described = {"Content-Type": problems.MEDIA_TYPE, "Content-Length": str(len(body))}
+    return Reply(found.status, header_list((found.headers | described).items()), body)
+
+
+async def _linger(request: Incoming) -> None:
+    """Drops a refused body for a moment: closing on a client in mid-send could lose the answer."""
+    with suppress(TimeoutError, RequestTimeout):
+        async with asyncio.timeout(LINGER_SECONDS):
+            while request.more_body:
+                await request.next_chunk(time.monotonic(), 0)

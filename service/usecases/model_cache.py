@@ -1,0 +1,111 @@
+"""From a reference to a model in memory. The least recently used go when memory runs short."""
+
+import threading
+from collections import OrderedDict
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+from models_store import Missing, Store, Version
+from service import exports
+from service.errors import Conflict
+from service.model import Model
+from service.usecases.remembered import Remembered
+
+# What a model takes beside its arrays, its encoder included, by a rough count.
+MODEL_BYTES = 16 << 10
+FEATURE_BYTES = 1 << 10
+CATEGORY_BYTES = 400
+
+Key = tuple[str, int]
+
+
+class Target(NamedTuple):
+    """What a reference means."""
+
+    model: Model
+    pinned_level: int | None = None
+
+    def level(self, prune_level: int | None = None, max_leaves: int | None = None) -> int:
+        asked = self.pinned_level if prune_level is None else prune_level
+        return self.model.fit.level_for(asked, max_leaves)
+
+
+class ModelCache:
+    def __init__(self, store: Store, max_bytes: int) -> None:
+        self._store = store
+        self._max_bytes = max_bytes
+        self._references = Remembered(store, self._look_up)
+        self._models: OrderedDict[Key, Model] = OrderedDict()
+        self._bytes = 0
+        self._lock = threading.Lock()
+        # A crowd that asks for one cold model loads it once, and holds up no other.
+        self._loading: WeakValueDictionary[Key, threading.Lock] = WeakValueDictionary()
+
+    def resolve(self, reference: str) -> Target:
+        """Reflects every change that any process has committed before the call."""
+        try:
+            key, pinned_level = self._references.get(reference)
+            return Target(self.get(*key), pinned_level)
+        except Missing:
+            # If the version was deleted under us, the reference may mean another by now.
+            key, pinned_level = self._references.get(reference)
+            return Target(self.get(*key), pinned_level)
+
+    def peek(self, reference: str, generation: int) -> Target | None:
+        """What `resolve` gives at this generation of the store, if that takes no query."""
+        found = self._references.peek(reference, generation)
+        model = found and self._recall(found[0])
+        return Target(model, found[1]) if found and model else None
+
+    def get(self, name: str, number: int) -> Model:
+        """A version that was ready. It may have been deleted since."""
+        key = (name, number)
+        if model := self._recall(key):
+            return model
+        with self._lock:
+            loading = self._loading.setdefault(key, threading.Lock())
+        with loading:
+            return self._recall(key) or self._load(key)
+
+    def _look_up(self, reference: str) -> tuple[Key, int | None]:
+        found = self._store.catalog.resolve(reference)
+        version = _ready(found.version)
+        return (version.name, version.number), found.prune_level
+
+    def _recall(self, key: Key) -> Model | None:
+        with self._lock:
+            if key in self._models:
+                self._models.move_to_end(key)
+            return self._models.get(key)
+
+    def _load(self, key: Key) -> Model:
+        stored = self._store.trees.load(_ready(self._store.versions.get(*key)))
+        model = Model(*key, exports.load_schema(stored.schema), exports.load_fit(stored.nodes))
+        size = _size(model)
+        with self._lock:
+            self._models[key] = model
+            self._bytes += size
+            # The newest stays even if it alone is too big: it is about to be used.
+            while self._bytes > self._max_bytes and len(self._models) > 1:
+                self._bytes -= _size(self._models.popitem(last=False)[1])
+        return model
+
+
+def _ready(version: Version) -> Version:
+    if version.status != "ready":
+        reference = f"{version.name}:{version.number}"
+        raise Conflict(
+            "model_not_ready",
+            f"{reference} has the status {version.status}, and only a ready version can be used. "
+            f"GET /v1/models/{reference} tells more.",
+        )
+    return version
+
+
+def _size(model: Model) -> int:
+    tree, features = model.fit.tree, model.schema.features
+    # The nodes' probabilities are kept beside their counts.
+    arrays = tree.nodes.nbytes + tree.tests.nbytes + 2 * tree.counts.nbytes + 24 * len(tree.nodes)
+    arrays += sum(column.nbytes for column in vars(model.fit.levels).values())
+    names = sum(CATEGORY_BYTES + 2 * len(name) for each in features for name in each.categories)
+    return int(MODEL_BYTES + FEATURE_BYTES * len(features) + arrays + names)
