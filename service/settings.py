@@ -35,6 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     api_keys: str | None = None
     api_keys_file: str | None = None
     model_cache_bytes: int = 512 << 20
+    max_explained_conditions: int = 5_000_000
 
     @property
     def data_path(self) -> Path:
