@@ -1,7 +1,37 @@
 """The learner: arrays in, arrays out."""
 
-from service.trees.options import Options
+from service.trees.entries import MAX_CLASSES, MAX_ROWS
+from service.trees.evaluation import Evaluation, evaluate
+from service.trees.fitting import fit, prune_again
+from service.trees.importance import importance
+from service.trees.options import Options, resolve_options
+from service.trees.outcomes import TIE
 from service.trees.records import Fit, Levels, Problem, Sample, Selection
 from service.trees.tree import SPREAD, STOP, Tree
+from service.trees.walk import Prediction, paths, predict
+from service.trees.warming import warm_up
 
-__all__ = ["SPREAD", "STOP", "Fit", "Levels", "Options", "Problem", "Sample", "Selection", "Tree"]
+__all__ = [
+    "MAX_CLASSES",
+    "MAX_ROWS",
+    "SPREAD",
+    "STOP",
+    "TIE",
+    "Evaluation",
+    "Fit",
+    "Levels",
+    "Options",
+    "Prediction",
+    "Problem",
+    "Sample",
+    "Selection",
+    "Tree",
+    "evaluate",
+    "fit",
+    "importance",
+    "paths",
+    "predict",
+    "prune_again",
+    "resolve_options",
+    "warm_up",
+]

@@ -1,7 +1,10 @@
 """The learner's options: their values, the presets, and which go together."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from service.errors import Invalid
 
 Algorithm = Literal["auto", "c4.5", "id3", "cart"]
 Criterion = Literal["gain_ratio", "gain", "gini"]
@@ -10,7 +13,7 @@ NumericSplit = Literal["threshold", "intervals"]
 Missing = Literal["branch", "fractional", "impute", "impute_by_class"]
 Pruning = Literal["cost_complexity", "reduced_error", "pessimistic"]
 Risk = Literal["error", "brier", "blend"]
-SelectionMethod = Literal["cross_validation", "holdout", "none"]
+SelectionMethod = Literal["cross_validation", "holdout", "pessimistic", "none"]
 Metric = Literal["error", "brier", "log_loss", "cost", "blend"]
 
 
@@ -29,9 +32,148 @@ class Options:
     risk: Risk | None
     confidence: float | None
     selection: SelectionMethod
-    folds: int | None
+    folds: int | None  # None under cross-validation: the table is large, so one fold of five does
     validation_fraction: float | None
     metric: Metric
     se_rule: float
     max_leaves: int | None
     seed: int
+
+
+_COLUMNS = ("criterion", "categorical_split", "numeric_split", "missing", "min_leaf")
+_PRESETS: dict[Algorithm, tuple[Any, ...]] = {
+    "auto": ("gain_ratio", "grouped", "threshold", "branch", 1),
+    "c4.5": ("gain_ratio", "multiway", "threshold", "fractional", 2),
+    "id3": ("gain", "multiway", "intervals", "impute", 1),
+    "cart": ("gini", "grouped", "threshold", "branch", 1),
+}
+# What a grown tree cannot change. The seed chose the rows that a holdout tree was grown on.
+GROWTH = ("algorithm", *_COLUMNS, "max_depth", "seed")
+
+DEFAULT_CONFIDENCE = 0.25
+DEFAULT_FOLDS = 5
+DEFAULT_FRACTION = 0.2
+AUTO_SE_RULE = 0.0
+# Below this many rows, folds are mostly noise.
+FEW_ROWS = 50
+# From this many rows, one fold is enough for `auto`.
+MANY_ROWS = 20_000
+
+
+def resolve_options(
+    given: Mapping[str, Any],
+    *,
+    row_count: int,
+    has_validation: bool = False,
+    has_costs: bool = False,
+    base: Options | None = None,
+) -> Options:
+    """Fills in what the user left out, and refuses options that do not go together.
+
+    With `base`, the options are for pruning that version's tree again.
+    """
+    given = {name: value for name, value in given.items() if value is not None}
+    growth = _growth(given, base)
+    auto = growth["algorithm"] == "auto"
+    pruning = _pruning(given, growth["algorithm"], base)
+    selection = _selection(given, pruning, row_count, has_validation)
+    if "confidence" in given and "pessimistic" not in (pruning, selection):
+        raise _conflict(f"confidence belongs to pruning=pessimistic, not {pruning}")
+    if "risk" in given and pruning != "cost_complexity":
+        raise _conflict(f"risk belongs to pruning=cost_complexity, not {pruning}")
+
+    fraction = given.get("validation_fraction")
+    if selection == "holdout" and not has_validation:
+        if base is not None:
+            raise Invalid(
+                "validation_rows_needed",
+                "A grown tree has seen its training rows, so none of them can be held out. "
+                "Send validation_rows or validation_dataset.",
+            )
+        fraction = fraction or DEFAULT_FRACTION
+    elif fraction is not None:
+        raise _conflict("validation_fraction cannot go with validation rows")
+
+    on_blend = auto and pruning == "cost_complexity"
+    defaults: dict[str, Any] = {
+        "risk": (base and base.risk) or ("blend" if auto else "error"),
+        "confidence": (base and base.confidence) or DEFAULT_CONFIDENCE,
+        "folds": None if auto and row_count >= MANY_ROWS else DEFAULT_FOLDS,
+        "metric": "cost" if has_costs else "blend" if on_blend else "error",
+        "se_rule": AUTO_SE_RULE if auto and selection == "cross_validation" else 0.0,
+    }
+    chosen = defaults | given
+    return Options(
+        **growth,
+        pruning=pruning,
+        risk=chosen["risk"] if pruning == "cost_complexity" else None,
+        confidence=chosen["confidence"] if "pessimistic" in (pruning, selection) else None,
+        selection=selection,
+        folds=chosen["folds"] if selection == "cross_validation" else None,
+        validation_fraction=fraction,
+        metric=chosen["metric"],
+        se_rule=float(chosen["se_rule"]),
+        max_leaves=given.get("max_leaves"),
+    )
+
+
+def fold_plan(options: Options, row_count: int) -> tuple[int, int]:
+    """How many folds the rows are dealt into, and how many trees are grown on them."""
+    if options.folds is None:
+        return DEFAULT_FOLDS, 1
+    count = min(options.folds, row_count)
+    return count, count
+
+
+def _growth(given: Mapping[str, Any], base: Options | None) -> dict[str, Any]:
+    if base is None:
+        algorithm = given.get("algorithm", "auto")
+        preset = dict(zip(_COLUMNS, _PRESETS[algorithm], strict=True))
+        defaults = preset | {"algorithm": algorithm, "max_depth": None, "seed": 0}
+        return {name: given.get(name, defaults[name]) for name in GROWTH}
+    for name in GROWTH:
+        if name in given and given[name] != getattr(base, name):
+            raise Invalid(
+                "tree_is_grown",
+                f"{name} shapes the grown tree, so pruning cannot change it. Train a new version.",
+            )
+    return {name: getattr(base, name) for name in GROWTH}
+
+
+def _pruning(given: Mapping[str, Any], algorithm: Algorithm, base: Options | None) -> Pruning:
+    if "pruning" in given:
+        named: Pruning = given["pruning"]
+        return named
+    if "risk" in given:
+        return "cost_complexity"
+    if "confidence" in given:
+        return "pessimistic"
+    if base is not None:
+        return base.pruning
+    return "pessimistic" if algorithm == "c4.5" else "cost_complexity"
+
+
+def _selection(
+    given: Mapping[str, Any], pruning: Pruning, row_count: int, has_validation: bool
+) -> SelectionMethod:
+    selection: SelectionMethod | None = given.get("selection")
+    if has_validation or "validation_fraction" in given:
+        if selection not in (None, "holdout") and (selection, pruning) != ("none", "reduced_error"):
+            raise _conflict(f"a pruning set implies selection=holdout, not {selection}")
+        selection = "holdout"
+    elif pruning == "reduced_error":
+        if selection not in (None, "holdout", "none"):
+            raise _conflict(f"pruning=reduced_error implies selection=holdout, not {selection}")
+        selection = "holdout"
+    elif selection is None:
+        estimated = "folds" in given or "metric" in given or "se_rule" in given
+        if not estimated and pruning == "pessimistic":
+            return "none"
+        return "cross_validation" if estimated or row_count >= FEW_ROWS else "pessimistic"
+    if "folds" in given and selection != "cross_validation":
+        raise _conflict(f"folds belongs to selection=cross_validation, not {selection}")
+    return selection
+
+
+def _conflict(reason: str) -> Invalid:
+    return Invalid("conflicting_options", f"These options conflict: {reason}. Leave one out.")

@@ -7,11 +7,7 @@ import numpy as np
 
 from service.errors import Invalid
 from service.trees.options import Metric, Options, SelectionMethod
-from service.trees.tree import Floats, Indices, Ints, Tree
-
-# One machine word holds a value's rank, its class and its row.
-MAX_ROWS = (1 << 26) - 1
-MAX_CLASSES = 1 << 11
+from service.trees.tree import LAYOUT, Floats, Indices, Ints, Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +21,42 @@ class Sample:
     # [row]: finite and not negative. Only their ratios matter.
     weights: Floats | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", np.require(self.values, np.float64, LAYOUT))
+        object.__setattr__(self, "labels", np.require(self.labels, np.int32, LAYOUT))
+
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Ints) -> "Sample":
         weights = None if self.weights is None else self.weights[rows]
         return Sample(self.values.take(rows, axis=1), self.labels[rows], weights)
+
+    def weighed(self, purpose: str) -> "Sample":
+        """The rows that weigh anything, an average one weighing 1."""
+        sample = self
+        if self.weights is not None and not self.weights.all():
+            sample = self.take(np.flatnonzero(self.weights))
+        if len(sample) == 0:
+            raise Invalid("no_rows", f"No {purpose} row has a label and a weight above 0.")
+        if sample.weights is None:
+            return sample
+        return Sample(sample.values, sample.labels, sample.scaled_weights())
+
+    def scaled_weights(self, class_weights: Floats | None = None) -> Floats:
+        """[row]: its weight times its class's, scaled to an average of 1."""
+        if self.weights is None and class_weights is None:
+            return np.ones(len(self))
+        own = 1.0 if self.weights is None else self.weights / self.weights.max()
+        weights = own * self.class_factors(class_weights)
+        weights /= weights.max()
+        # Summed in sorted order, so that the order of the rows cannot change the last bit.
+        return np.asarray(weights / np.sort(weights).mean())
+
+    def class_factors(self, class_weights: Floats | None) -> Floats:
+        if class_weights is None:
+            return np.ones(len(self))
+        return np.append(class_weights, 1.0)[self.labels]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +68,10 @@ class Problem:
     class_count: int
     class_weights: Floats | None = None  # [class], positive
     costs: Floats | None = None  # [actual, predicted]
+
+    @cached_property
+    def name_order(self) -> list[int]:
+        return sorted(range(len(self.names)), key=self.names.__getitem__)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,16 +12,21 @@ its own after the others; so a numeric node with no tests only asks whether the 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
+
+from service.trees.outcomes import NO_COSTS, decide_all, shrunk_probabilities
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Indices = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 Records = NDArray[Any]
+
+# Any other layout of an array, a read-only buffer included, would make numba compile again.
+LAYOUT: Final = ("C", "A", "W")
 
 # In place of a branch: the row stops at the node, or goes down every branch with a share of its
 # weight.
@@ -54,9 +59,8 @@ class Tree:
     costs: Floats | None = None
 
     def __post_init__(self) -> None:
-        # Any other layout, a read-only buffer included, would make numba compile again.
         for name, dtype in (("nodes", NODE), ("tests", TEST), ("counts", np.float64)):
-            object.__setattr__(self, name, np.require(getattr(self, name), dtype, "CAW"))
+            object.__setattr__(self, name, np.require(getattr(self, name), dtype, LAYOUT))
 
     @property
     def level_count(self) -> int:
@@ -70,7 +74,26 @@ class Tree:
     @cached_property
     def shares(self) -> Floats:
         """[node]: the part of a spread row that its parent sends to it."""
-        return self.weights / self.weights[np.maximum(self.nodes["parent"], 0)]
+        return np.asarray(self.weights / self.weights[np.maximum(self.nodes["parent"], 0)])
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """[node, class]: what a row that ends there is told."""
+        return shrunk_probabilities(self.nodes["parent"].copy(), self.counts)
+
+    @cached_property
+    def decisions(self) -> Indices:
+        """[node]: the class of least expected cost."""
+        return decide_all(self.probabilities, self.kernel_costs)
+
+    @cached_property
+    def kernel_costs(self) -> Floats:
+        return NO_COSTS if self.costs is None else np.require(self.costs, np.float64, LAYOUT)
+
+    @cached_property
+    def width(self) -> int:
+        """How many features a row must have."""
+        return int(self.nodes["feature"].max()) + 1
 
     @cached_property
     def tested(self) -> Indices:

@@ -1,0 +1,206 @@
+"""The kernel that grows a tree, depth first, a slice of work at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from service.trees.columns import Columns, Histogram, count_bins, value_of
+from service.trees.compiling import inline, kernel, step
+from service.trees.entries import Entries, class_of, row_of, weight_of
+from service.trees.impurity import TOLERANCE, Measure, in_rows
+from service.trees.numeric import threshold_between
+from service.trees.partition import Arena, Routes, partition
+from service.trees.search import Division, Rules, Search
+from service.trees.splitter import Split, choose, propose
+from service.trees.tree import SPREAD, STOP, Floats, Ints, Records
+from service.trees.walk import branch_for
+
+# A node that waits to be split, and its span of the lists.
+WAITING = np.dtype([(name, np.int64) for name in ("node", "start", "end", "depth")])
+# How much of each array is in use, and how long the lists must be for growth to go on.
+USED = np.dtype([(name, np.int64) for name in ("nodes", "tests", "waiting", "arena")])
+
+
+class Sapling(NamedTuple):
+    nodes: Records
+    tests: Records
+    counts: Floats
+    waiting: Records
+    used: Records  # one record
+
+
+class Workspace(NamedTuple):
+    weights: Ints  # [row]: at the node being split
+    weighted: bool
+    classes: Ints
+    counts: Ints  # [class]
+    gaps: Ints  # [class]
+    gains: Floats  # [column]
+    scores: Floats  # [column]
+    histogram: Histogram
+    division: Division
+    routes: Routes
+
+
+@kernel
+def grow_some(
+    columns: Columns,
+    rules: Rules,
+    measure: Measure,
+    arena: Arena,
+    work: Workspace,
+    sapling: Sapling,
+    budget: int,
+) -> None:
+    """Splits nodes until none waits, `budget` values have been looked at, or room runs short."""
+    used, widest = sapling.used[0], len(work.division.ends)
+    while used["waiting"] > 0 and budget > 0 and used["arena"] <= len(arena.spare):
+        if max(used["nodes"], used["tests"]) + widest > len(sapling.nodes):
+            break
+        top = sapling.waiting[used["waiting"] - 1]
+        budget -= (top["end"] - top["start"]) * len(columns.about)
+        _grow_node(columns, rules, measure, arena, work, sapling)
+
+
+@step
+def _grow_node(
+    columns: Columns,
+    rules: Rules,
+    measure: Measure,
+    arena: Arena,
+    work: Workspace,
+    sapling: Sapling,
+) -> None:
+    used = sapling.used[0]
+    top = sapling.waiting[used["waiting"] - 1]
+    index, start, end, depth = top["node"], top["start"], top["end"], top["depth"]
+    node = sapling.nodes[index]
+    node["feature"], node["missing_branch"] = -1, STOP
+    rows = Entries(arena.lists[0, start:end], work.weights, work.weighted)
+    if rules.spread_gaps:
+        for position, word in enumerate(rows.words):
+            work.weights[row_of(word)] = arena.carried[start + position]
+    classes, weight = _count_classes(rows, measure, work, sapling.counts[index])
+    search = Search(rules, measure, classes, TOLERANCE * in_rows(measure, weight))
+
+    column = -1
+    if len(classes) > 1 and weight >= 2 * rules.min_leaf and depth < rules.max_depth:
+        count_bins(columns, rows, classes, work.histogram)
+        for candidate in range(len(columns.about)):
+            split = _propose(columns, candidate, arena, start, end, search, work)[1]
+            work.gains[candidate], work.scores[candidate] = split.gain, split.score
+        column = choose(work.gains, work.scores, in_rows(measure, weight), search)
+    if column < 0:
+        used["waiting"] -= 1
+        return
+
+    # Searching the winner again is cheaper than keeping every feature's division.
+    entries, split = _propose(columns, column, arena, start, end, search, work)
+    _write_test(columns, column, entries.words, split, work.division, node, sapling)
+    routes, size = _route(columns.values[node["feature"]], rows, node, sapling.tests, work.routes)
+    used["arena"] = start + size
+    if used["arena"] > len(arena.spare):
+        return  # the node stays on top, to be split again in longer lists
+    partition(arena, start, end, routes, rules.spread_gaps)
+    _add_children(index, start, depth, routes.sizes, sapling)
+
+
+@inline
+def _count_classes(
+    rows: Entries, measure: Measure, work: Workspace, stored: Floats
+) -> tuple[Ints, int]:
+    """The classes that the rows hold, and the rows' weight."""
+    counts = work.counts
+    counts[:] = 0
+    for word in rows.words:
+        counts[class_of(word)] += weight_of(rows, word)
+    held, weight = 0, 0
+    for label in range(len(counts)):
+        stored[label] = in_rows(measure, counts[label])
+        work.classes[held] = label
+        held, weight = held + (counts[label] > 0), weight + counts[label]
+    return work.classes[:held], weight
+
+
+@inline
+def _propose(
+    columns: Columns,
+    column: int,
+    arena: Arena,
+    start: int,
+    end: int,
+    search: Search,
+    work: Workspace,
+) -> tuple[Entries, Split]:
+    about, histogram = columns.about[column], work.histogram
+    if about["list"]:
+        entries = Entries(arena.lists[about["list"], start:end], work.weights, work.weighted)
+    else:
+        words = histogram.words[histogram.spans[column, 0] : histogram.spans[column, 1]]
+        entries = Entries(words, histogram.weights, True)
+    categorical = about["categorical"] == 1
+    return entries, propose(entries, categorical, work.counts, work.gaps, search, work.division)
+
+
+@step
+def _write_test(
+    columns: Columns,
+    column: int,
+    words: Ints,
+    split: Split,
+    division: Division,
+    node: Records,
+    sapling: Sapling,
+) -> None:
+    about, used = columns.about[column], sapling.used[0]
+    node["feature"], node["categorical"] = about["feature"], about["categorical"]
+    node["first_child"], node["child_count"] = used["nodes"], split.branch_count
+    node["test_start"] = used["tests"]
+    node["test_count"] = split.segment_count - 1 + about["categorical"]
+    node["missing_branch"] = split.missing_branch
+    for segment in range(node["test_count"]):
+        test, end = sapling.tests[used["tests"] + segment], division.ends[segment]
+        value = value_of(columns, column, words[end - 1])
+        if not about["categorical"]:
+            value = threshold_between(value, value_of(columns, column, words[end]))
+        test["value"], test["branch"] = value, division.branches[segment]
+
+
+@step
+def _route(
+    values: Floats, rows: Entries, node: Records, tests: Records, room: Routes
+) -> tuple[Routes, int]:
+    """Finds each row's branch as prediction will, and how many entries the children need."""
+    count = node["child_count"]
+    sizes, weights, shares = room.sizes[:count], room.cursors[:count], room.shares[:count]
+    sizes[:] = 0
+    weights[:] = 0
+    spread, known_weight = 0, 0
+    for word in rows.words:
+        branch = branch_for(node, tests, values[row_of(word)])
+        room.branches[row_of(word)] = branch
+        if branch == SPREAD:
+            spread += 1
+        else:
+            sizes[branch] += 1
+            weights[branch] += weight_of(rows, word)
+            known_weight += weight_of(rows, word)
+    for branch in range(count):
+        sizes[branch] += spread
+        shares[branch] = weights[branch] / known_weight
+    return Routes(room.branches, sizes, shares, weights), len(rows.words) + spread * (count - 1)
+
+
+@inline
+def _add_children(parent: int, start: int, depth: int, sizes: Ints, sapling: Sapling) -> None:
+    used = sapling.used[0]
+    used["waiting"] -= 1
+    for branch in range(len(sizes) - 1, -1, -1):
+        child = sapling.waiting[used["waiting"]]
+        child["node"], child["depth"] = used["nodes"] + branch, depth + 1
+        child["start"], child["end"] = start, start + sizes[branch]
+        sapling.nodes[child["node"]]["parent"] = parent
+        start += sizes[branch]
+        used["waiting"] += 1
+    used["nodes"] += len(sizes)
+    used["tests"] += sapling.nodes[parent]["test_count"]

@@ -1,0 +1,161 @@
+"""Grows trees on a table, or on parts of it: sets the kernel up, and finds it room."""
+
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.trees import imputation
+from service.trees.columns import Columns, empty_histogram, prepare
+from service.trees.compiling import kernel
+from service.trees.entries import row_of
+from service.trees.grower import USED, WAITING, Sapling, Workspace, grow_some
+from service.trees.impurity import measure_for
+from service.trees.options import Options
+from service.trees.partition import Arena, Routes
+from service.trees.records import Problem, Sample
+from service.trees.search import Rules, empty_division
+from service.trees.threads import Report, SameThread
+from service.trees.tree import NODE, SPREAD, TEST, Flags, Ints, Tree
+
+# Where rows differ in weight, an average one weighs 2 ** FRACTION_BITS.
+FRACTION_BITS = 30
+# The kernel comes up for air after looking at this many values: some tens of milliseconds.
+BUDGET = 1 << 24
+# The part of C4.5's MDL penalty that `auto` pays. Its pruning is strict enough to afford less.
+AUTO_PENALTY = 0.5
+
+
+class Grower:
+    """Several threads may call `grow` at once."""
+
+    def __init__(self, problem: Problem, sample: Sample, options: Options, pool: Executor) -> None:
+        self._problem, self._sample, self._options = problem, sample, options
+        gaps = options.missing != "branch" and bool(np.isnan(sample.values).any())
+        self._spreading = gaps and options.missing == "fractional"
+        weights = sample.scaled_weights(problem.class_weights)
+        shift = FRACTION_BITS if self._spreading or (weights != 1).any() else 0
+        self._weights = np.maximum(np.rint(weights * (1 << shift)), 1).astype(np.int64)
+        self._measure = measure_for(options.criterion == "gini", shift, len(sample))
+        self._rules = _rules(options, shift, self._spreading, len(sample))
+        # Imputed values differ from fold to fold, so those trees cannot share the sorting.
+        refilled = gaps and not self._spreading
+        self._columns = None if refilled else prepare(problem, sample.values, sample.labels, pool)
+        self._most_categories = max(
+            (
+                int(np.fmax.reduce(sample.values[feature], initial=0)) + 1
+                for feature in np.flatnonzero(problem.categorical)
+            ),
+            default=0,
+        )
+
+    def grow(self, rows: Flags, report: Report) -> Tree:
+        """A tree on the flagged rows. `report` gets the part done, and may raise to stop."""
+        problem, sample, missing = self._problem, self._sample, self._options.missing
+        columns = self._columns
+        if columns is None:
+            values = imputation.filled(problem, sample, rows, missing == "impute_by_class")
+            columns = prepare(problem, values, sample.labels, SameThread())
+        tree = self._grow(columns, rows, report)
+        if missing == "fractional":
+            tree.nodes["missing_branch"][tree.nodes["feature"] >= 0] = SPREAD
+        elif missing != "branch":
+            imputation.route_gaps(tree, imputation.typical_values(problem, sample.values, rows))
+        return tree
+
+    def _grow(self, columns: Columns, rows: Flags, report: Report) -> Tree:
+        row_count, class_count = int(rows.sum()), self._problem.class_count
+        work = self._workspace(columns)
+        carried = self._weights[rows] if self._spreading else np.zeros(0, np.int64)
+        lists = np.empty((len(columns.lists), row_count + 1), np.int64)
+        _keep_rows(columns.lists, rows, lists)
+        arena = Arena(lists, carried, np.empty(row_count, np.int64))
+
+        sapling = Sapling(
+            np.zeros(1, NODE),
+            np.zeros(1, TEST),
+            np.zeros((1, class_count)),
+            np.array([(0, 0, row_count, 0)], WAITING),
+            np.array([(1, 0, 1, row_count)], USED),
+        )
+        sapling.nodes["parent"] = -1
+        used = sapling.used[0]
+        while used["waiting"]:
+            report(_part_done(sapling.waiting[: used["waiting"]], row_count))
+            needed = max(used["nodes"], used["tests"]) + len(work.division.ends)
+            if needed > len(sapling.nodes):
+                longer = (_lengthened(array, 4 * needed) for array in sapling[:-1])
+                sapling = Sapling._make((*longer, sapling.used))
+            if used["arena"] > len(arena.spare):
+                size = used["arena"] * 3 // 2
+                arena = Arena._make(_lengthened(array, size, axis=-1) for array in arena)
+            grow_some(columns, self._rules, self._measure, arena, work, sapling, BUDGET)
+        return Tree(
+            sapling.nodes[: used["nodes"]].copy(),
+            sapling.tests[: used["tests"]].copy(),
+            sapling.counts[: used["nodes"]].copy(),
+            self._problem.costs,
+        )
+
+    def _workspace(self, columns: Columns) -> Workspace:
+        class_count = self._problem.class_count
+        division = empty_division(self._most_categories, class_count)
+        classes, counts, gaps = np.zeros((3, class_count), np.int64)
+        gains, scores = np.zeros((2, len(columns.about)))
+        sizes, cursors = np.zeros((2, len(division.ends)), np.int64)
+        return Workspace(
+            weights=self._weights.copy() if self._spreading else self._weights,
+            weighted=self._measure.shift > 0,
+            classes=classes,
+            counts=counts,
+            gaps=gaps,
+            gains=gains,
+            scores=scores,
+            histogram=empty_histogram(columns, class_count),
+            division=division,
+            routes=Routes(
+                np.empty(len(self._sample), np.int32), sizes, np.zeros(len(sizes)), cursors
+            ),
+        )
+
+
+def _rules(options: Options, shift: int, spreading: bool, row_count: int) -> Rules:
+    by_ratio = options.criterion == "gain_ratio"
+    penalty = AUTO_PENALTY if options.algorithm == "auto" else 1.0
+    min_leaf = min(options.min_leaf, row_count + 1) << shift
+    return Rules(
+        by_ratio=by_ratio,
+        grouped=options.categorical_split == "grouped",
+        intervals=options.numeric_split == "intervals",
+        spread_gaps=spreading,
+        # Less a millionth of a row, so that three rounded thirds make one.
+        min_leaf=min_leaf - (1 << shift >> 20),
+        max_depth=row_count if options.max_depth is None else min(options.max_depth, row_count),
+        penalty=penalty if by_ratio else 0.0,
+        split_without_gain=options.algorithm in ("auto", "cart"),
+    )
+
+
+def _part_done(waiting: NDArray[Any], row_count: int) -> float:
+    """Takes the work left under a node to be n log n."""
+    sizes = waiting["end"] - waiting["start"]
+    return max(0.0, 1 - float((sizes * np.log1p(sizes)).sum() / (row_count * np.log1p(row_count))))
+
+
+def _lengthened(array: NDArray[Any], size: int, axis: int = 0) -> NDArray[Any]:
+    shape = list(array.shape)
+    shape[axis] = size
+    longer = np.zeros(shape, array.dtype)
+    longer[tuple(map(slice, array.shape))] = array
+    return longer
+
+
+@kernel
+def _keep_rows(lists: Ints, rows: Flags, kept: Ints) -> None:
+    """`kept` has one spare place a list, as every word is written before it is judged."""
+    for slot in range(len(lists)):
+        target, count = kept[slot], 0
+        for word in lists[slot]:
+            target[np.uint64(count)] = word
+            count += rows[row_of(word)]

@@ -1,0 +1,124 @@
+"""Weakest-link pruning: turns any costs of nodes into a nested sequence of trees."""
+
+import dataclasses
+import heapq
+
+import numpy as np
+
+from service.trees.compiling import inline, kernel
+from service.trees.tree import Floats, Indices, Ints, Records, Tree
+
+# Alphas are equal, to each other or to 0, within this part of the largest cost of a node.
+TOLERANCE = 1e-12
+
+
+def prune(tree: Tree, as_leaf: Floats, as_internal: Floats) -> tuple[Tree, Floats]:
+    """The tree with its prune levels set, and each level's alpha (NaN at level 0).
+
+    `as_leaf` is what each node costs as a leaf, and `as_internal` what the rows that stop at it
+    cost while it is not one.
+    """
+    tolerance = TOLERANCE * float(np.abs(as_leaf).max())
+    levels, alphas = _weakest_links(tree.nodes, as_leaf, as_internal, tolerance)
+    nodes = tree.nodes.copy()
+    nodes["prune_level"] = levels
+    return dataclasses.replace(tree, nodes=nodes), alphas
+
+
+def sum_over_leaves(tree: Tree, amounts: Floats) -> Floats:
+    """[level]: the sum of `amounts` over that level's leaves."""
+    since, size = tree.nodes["prune_level"], tree.level_count
+    joining = np.bincount(since, amounts, size)
+    leaving = np.bincount(since[tree.nodes["parent"][1:]], amounts[1:], size)
+    return np.cumsum(joining - leaving, dtype=np.float64)
+
+
+def leaves_by_level(tree: Tree) -> Ints:
+    return sum_over_leaves(tree, np.ones(len(tree.nodes))).astype(np.int64)
+
+
+def depth_by_level(tree: Tree) -> Ints:
+    return _depth_by_level(tree.nodes)
+
+
+@kernel
+def _depth_by_level(nodes: Records) -> Ints:
+    depths = np.zeros(len(nodes), np.int64)
+    deepest = np.zeros(nodes[0]["prune_level"] + 1, np.int64)
+    for node in range(1, len(nodes)):
+        parent = nodes[node]["parent"]
+        depths[node] = depths[parent] + 1
+        last = nodes[parent]["prune_level"] - 1
+        deepest[last] = max(deepest[last], depths[node])
+    for level in range(len(deepest) - 2, -1, -1):
+        deepest[level] = max(deepest[level], deepest[level + 1])
+    return deepest
+
+
+@kernel
+def _weakest_links(
+    nodes: Records, as_leaf: Floats, as_internal: Floats, tolerance: float
+) -> tuple[Indices, Floats]:
+    count = len(nodes)
+    levels = np.full(count, -1, np.int32)  # -1 while the node is internal
+    costs, leaves = as_internal.copy(), np.zeros(count, np.int64)  # of each current subtree
+    heap = [(0.0, 0)][:0]
+    for node in range(count - 1, -1, -1):
+        if nodes[node]["feature"] < 0:
+            levels[node], costs[node], leaves[node] = 0, as_leaf[node], 1
+        else:
+            heap.append((_alpha(node, as_leaf, costs, leaves), node))
+        if node > 0:
+            costs[nodes[node]["parent"]] += costs[node]
+            leaves[nodes[node]["parent"]] += leaves[node]
+    heapq.heapify(heap)
+
+    # Pruning the weakest link never lowers another's alpha, so a stale key is a lower bound, and
+    # is put right only when it surfaces. Links that tie with the weakest wait in `tied`, keyed by
+    # id, which puts ancestors first.
+    alphas, level, weakest = np.full(len(heap) + 1, np.nan), 0, 0.0
+    tied, below = heap[:0], np.empty(count, np.int64)
+    while heap or tied:
+        if heap and (not tied or heap[0][0] <= weakest + tolerance):
+            key, node = heapq.heappop(heap)
+            if levels[node] >= 0:
+                continue
+            alpha = _alpha(node, as_leaf, costs, leaves)
+            if alpha > (weakest if tied else key) + tolerance:
+                heapq.heappush(heap, (alpha, node))
+                continue
+            if not tied:
+                weakest = 0.0 if abs(alpha) <= tolerance else alpha
+            heapq.heappush(tied, (0.0, node))
+            continue
+
+        while tied:
+            node = heapq.heappop(tied)[1]
+            if levels[node] < 0:
+                level += 1
+                alphas[level] = weakest
+                _close_subtree(nodes, node, level, levels, below)
+                extra, lost = as_leaf[node] - costs[node], leaves[node] - 1
+                while node >= 0:
+                    costs[node] += extra
+                    leaves[node] -= lost
+                    node = nodes[node]["parent"]
+    return levels, alphas[: level + 1]
+
+
+@inline
+def _alpha(node: int, as_leaf: Floats, costs: Floats, leaves: Ints) -> float:
+    return (as_leaf[node] - costs[node]) / (leaves[node] - 1)  # type: ignore[no-any-return]
+
+
+@inline
+def _close_subtree(nodes: Records, top: int, level: int, levels: Indices, stack: Ints) -> None:
+    """Gives `level` to the node and to those below it that are still internal."""
+    stack[0], size = top, 1
+    while size:
+        size -= 1
+        node = nodes[stack[size]]
+        levels[stack[size]] = level
+        for child in range(node["first_child"], node["first_child"] + node["child_count"]):
+            if levels[child] < 0:
+                stack[size], size = child, size + 1

@@ -1,0 +1,67 @@
+"""What the search for one node's split works with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from service.trees.impurity import Measure
+from service.trees.tree import Floats, Ints
+
+# The most ranges that one node cuts a number into. Its children may cut further.
+MAX_INTERVALS = 256
+
+
+class Rules(NamedTuple):
+    """The growth options, as kernels take them."""
+
+    by_ratio: bool
+    grouped: bool
+    intervals: bool
+    spread_gaps: bool
+    min_leaf: int  # as a weight
+    max_depth: int
+    penalty: float  # the part of the MDL penalty that a split pays
+    split_without_gain: bool
+
+
+class Search(NamedTuple):
+    rules: Rules
+    measure: Measure
+    classes: Ints  # those that the node holds; no other entry of a [class] array is kept up
+    tolerance: float  # of impurity, at this node's weight
+
+
+class Division(NamedTuple):
+    """One feature's known values, cut into segments, and each segment sent to a branch.
+
+    A threshold makes two segments, and a categorical split makes one a category.
+    """
+
+    ends: Ints  # [segment]: where it ends among the entries
+    branches: Ints  # [segment]
+    table: Ints  # [branch, class]: weights
+    known: Ints  # [class]: the sum of the table's rows
+    left: Ints  # [class]: scratch
+    terms: Floats  # [class]: scratch
+    shares: Floats  # [segment]: scratch
+
+
+class Found(NamedTuple):
+    """The size of the division that a search left behind."""
+
+    segment_count: int
+    branch_count: int  # below 2 if the values cannot be split
+    bits: float  # the MDL penalty, for having chosen among many divisions
+
+
+def empty_division(most_categories: int, class_count: int) -> Division:
+    size = max(most_categories, MAX_INTERVALS) + 1
+    return Division(
+        ends=np.zeros(size, np.int64),
+        branches=np.zeros(size, np.int64),
+        table=np.zeros((size, class_count), np.int64),
+        known=np.zeros(class_count, np.int64),
+        left=np.zeros(class_count, np.int64),
+        terms=np.zeros(class_count),
+        shares=np.zeros(size),
+    )

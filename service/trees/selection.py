@@ -1,0 +1,101 @@
+"""Estimates how each level will do on new rows, and picks one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from service.trees.losses import level_losses
+from service.trees.options import Metric, Options
+from service.trees.pruning import sum_over_leaves
+from service.trees.records import Sample, Selection
+from service.trees.risks import pessimistic_errors
+from service.trees.tree import Floats, Ints, Tree
+
+# Losses closer than this, a row, are equal.
+TOLERANCE = 1e-10
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One tree's sums over rows that did not help to grow it."""
+
+    sums: Floats  # [3, level]: errors, losses and squared losses
+    weight: float  # of the rows
+    loss_weight: float  # the same, times their classes' weights
+    squared_loss_weight: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """[level]"""
+
+    error: Floats
+    loss: Floats
+    standard_error: Floats
+
+
+def try_out(tree: Tree, sample: Sample, metric: Metric, class_weights: Floats | None) -> Trial:
+    """The sample's weights are used as they are, so that the trials of folds can be added up."""
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    losses = level_losses(tree, sample, weights, metric, class_weights)
+    loss_weights = weights * sample.class_factors(class_weights)
+    sums = np.array([losses.error, losses.chosen, losses.chosen_squared])
+    return Trial(sums, weights.sum(), loss_weights.sum(), np.square(loss_weights).sum())
+
+
+def pool_trials(trials: Sequence[tuple[Trial, Ints]], repeats: float = 1) -> Estimate:
+    """Each trial comes with its level that stands in for each level of the served tree."""
+    errors, losses, squares = np.sum([trial.sums[:, levels] for trial, levels in trials], axis=0)
+    weight = sum(trial.weight for trial, _ in trials)
+    loss_weight = sum(trial.loss_weight for trial, _ in trials)
+    # Kish's effective number of rows. Trying the same rows again adds none.
+    rows = loss_weight**2 / sum(trial.squared_loss_weight for trial, _ in trials) / repeats
+    loss = np.maximum(losses / loss_weight, 0)
+    variance = np.maximum(squares / loss_weight - loss**2, 0)
+    return Estimate(np.clip(errors / weight, 0, 1), loss, np.sqrt(variance / rows))
+
+
+def matching_levels(alphas: Floats, fold_alphas: Floats) -> Ints:
+    """[level]: where to cut a fold's tree. That is in the middle of the level's range of alpha."""
+    low = alphas[1:]
+    high = np.append(low, np.inf)[np.searchsorted(low, low, side="right")]
+    with np.errstate(invalid="ignore"):
+        middles = np.where(low < 0, (low + high) / 2, np.sqrt(low) * np.sqrt(high))
+    middles[high == np.inf] = np.inf
+    # The full tree is the cheapest for alpha 0, unless some of it is useless.
+    first = np.inf if len(low) == 0 else 0.0 if low[0] > 0 else -np.inf
+    return np.searchsorted(fold_alphas[1:], np.append(first, middles), side="right")
+
+
+def select(
+    tree: Tree, alphas: Floats, leaves: Ints, estimate: Estimate | None, options: Options
+) -> Selection:
+    first = int(np.argmax(leaves <= (options.max_leaves or leaves[0])))
+    if options.selection == "none":
+        level = max(first, int(np.count_nonzero(alphas[1:] <= 0)))
+    elif estimate is None:
+        feared = sum_over_leaves(tree, pessimistic_errors(tree, options.confidence))
+        level = _smallest_within(feared / tree.weights[0], first, 0.0)
+    else:
+        best = _smallest_within(estimate.loss, first, 0.0)
+        slack = options.se_rule * estimate.standard_error[best]
+        level = _smallest_within(estimate.loss, first, slack)
+    if estimate is None:
+        return Selection(level, options.selection, options.metric)
+    return Selection(
+        level,
+        options.selection,
+        options.metric,
+        estimated_error=float(estimate.error[level]),
+        estimated_loss=float(estimate.loss[level]),
+        standard_error=float(estimate.standard_error[level]),
+        optimistic=len(leaves) > 1,
+    )
+
+
+def _smallest_within(losses: Floats, first: int, slack: float) -> int:
+    """The last level from `first` on whose loss is within `slack` of their least."""
+    allowed = losses[first:]
+    limit = allowed.min() + slack + TOLERANCE * max(1.0, allowed.max())
+    return first + int(np.flatnonzero(allowed <= limit)[-1])

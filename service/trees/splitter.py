@@ -1,0 +1,168 @@
+"""Scores each feature's best split of a node, places its gaps, and picks the feature."""
+
+import math
+from typing import NamedTuple
+
+from service.trees.categorical import find_branches, find_groups
+from service.trees.compiling import inline, step
+from service.trees.counts import add, subtract, total
+from service.trees.entries import GAP, Entries, part, rank_of, tally
+from service.trees.impurity import impurity, in_rows, term
+from service.trees.numeric import find_intervals, find_threshold
+from service.trees.search import Division, Found, Search
+from service.trees.tree import SPREAD, STOP, Floats, Ints
+
+# How far below the average a gain may be, in bits a row, and still count as average.
+AVERAGE_SLACK = 0.001
+SCORE_TOLERANCE = 1e-9
+
+
+class Split(NamedTuple):
+    gain: float  # times the node's weight, after penalties; -inf if there is no split
+    score: float  # the gain ratio, or the gain a row
+    segment_count: int
+    branch_count: int
+    missing_branch: int
+
+
+@step
+def propose(
+    entries: Entries,
+    categorical: bool,
+    counts: Ints,
+    gaps: Ints,
+    search: Search,
+    division: Division,
+) -> Split:
+    """The feature's best split. Its segments stay in `division`, and `gaps` is scratch."""
+    words, rules, classes = entries.words, search.rules, search.classes
+    if rank_of(words[0]) == rank_of(words[-1]):
+        return _no_split()
+    end = len(words)
+    while rank_of(words[end - 1]) == GAP:
+        end -= 1
+    tally(part(entries, end, len(words)), gaps, classes)
+    subtract(counts, gaps, division.known, classes)
+
+    known = part(entries, 0, end)
+    if categorical and rules.grouped:
+        found = find_groups(known, search, division)
+    elif categorical:
+        found = find_branches(known, search, division)
+    elif rules.intervals:
+        found = find_intervals(known, search, division)
+    else:
+        found = find_threshold(known, search, division)
+
+    if rules.spread_gaps or end == len(words):
+        return _score_known(found, gaps, search, division)
+    many_way = not rules.grouped if categorical else rules.intervals
+    split = _place_gaps(found, counts, gaps, many_way or rules.by_ratio, search, division)
+    presence = _score_presence(counts, gaps, search, division)
+    if presence.score <= split.score + SCORE_TOLERANCE:
+        return split
+    # Every category seen here shares the first branch. A number needs no test at all.
+    segment_count = found.segment_count if categorical else 1
+    for segment in range(segment_count):
+        division.branches[segment] = 0
+    return Split(presence.gain, presence.score, segment_count, 2, 1)
+
+
+@step
+def choose(gains: Floats, scores: Floats, rows: float, search: Search) -> int:
+    """The position of the winning feature, the first among equals, or -1."""
+    gain_sum, gaining = 0.0, 0
+    for gain in gains:
+        if gain > search.tolerance:
+            gain_sum, gaining = gain_sum + gain, gaining + 1
+    if gaining == 0 and not search.rules.split_without_gain:
+        return -1
+
+    # Where nothing gains, as with XOR, a split that loses nothing may open the way for the next.
+    least = search.tolerance if gaining else -search.tolerance
+    if gaining and search.rules.by_ratio:
+        least = max(least, gain_sum / gaining - AVERAGE_SLACK * rows)
+    best, highest = -1, -math.inf
+    for position in range(len(gains)):
+        if gains[position] >= least and scores[position] > highest:
+            best, highest = position, scores[position] + SCORE_TOLERANCE
+    return best
+
+
+@inline
+def _score_known(found: Found, gaps: Ints, search: Search, division: Division) -> Split:
+    """Gaps gain nothing, and count as one more branch in the split information."""
+    if found.branch_count < 2:
+        return _no_split()
+    before, known_weight = impurity(search.measure, division.known, search.classes)
+    after, size_terms = _sum_branches(found, search, division)
+    gap_weight = total(gaps, search.classes)
+    gain = before - after - found.bits
+    size_terms += term(search.measure, gap_weight)
+    score = _score(gain, known_weight + gap_weight, size_terms, search)
+    missing_branch = SPREAD if search.rules.spread_gaps else STOP
+    return Split(gain, score, found.segment_count, found.branch_count, missing_branch)
+
+
+@step
+def _place_gaps(
+    found: Found, counts: Ints, gaps: Ints, may_be_alone: bool, search: Search, division: Division
+) -> Split:
+    """Tries the gaps with each branch, and then in one of their own."""
+    best = _no_split()
+    if found.branch_count < 2:
+        return best
+    measure, classes = search.measure, search.classes
+    before, weight = impurity(measure, counts, classes)
+    after, size_terms = _sum_branches(found, search, division)
+    gap_weight = total(gaps, classes)
+    alone = may_be_alone and gap_weight >= search.rules.min_leaf
+    for branch in range(found.branch_count + alone):
+        without, size, joined = 0.0, 0, gaps
+        if branch < found.branch_count:
+            joined = division.table[branch]
+            without, size = impurity(measure, joined, classes)
+            add(joined, gaps, 1, classes)
+        gain = before - (after - without + impurity(measure, joined, classes)[0]) - found.bits
+        sizes = size_terms - term(measure, size) + term(measure, size + gap_weight)
+        score = _score(gain, weight, sizes, search)
+        if score > best.score + SCORE_TOLERANCE:
+            branch_count = max(found.branch_count, branch + 1)
+            best = Split(gain, score, found.segment_count, branch_count, branch)
+    return best
+
+
+@step
+def _score_presence(counts: Ints, gaps: Ints, search: Search, division: Division) -> Split:
+    """The split that only asks whether the value is there."""
+    measure, classes = search.measure, search.classes
+    before, weight = impurity(measure, counts, classes)
+    of_known, known_weight = impurity(measure, division.known, classes)
+    of_gaps, gap_weight = impurity(measure, gaps, classes)
+    if min(known_weight, gap_weight) < search.rules.min_leaf:
+        return _no_split()
+    gain = before - of_known - of_gaps
+    size_terms = term(measure, known_weight) + term(measure, gap_weight)
+    return Split(gain, _score(gain, weight, size_terms, search), 0, 2, 1)
+
+
+@inline
+def _sum_branches(found: Found, search: Search, division: Division) -> tuple[float, float]:
+    """The sum of the branches' impurities, and of the terms of their weights."""
+    after, size_terms = 0.0, 0.0
+    for branch in range(found.branch_count):
+        own, weight = impurity(search.measure, division.table[branch], search.classes)
+        after, size_terms = after + own, size_terms + term(search.measure, weight)
+    return after, size_terms
+
+
+@inline
+def _score(gain: float, weight: int, size_terms: float, search: Search) -> float:
+    if search.rules.by_ratio:
+        return gain / (term(search.measure, weight) - size_terms)
+    return gain / in_rows(search.measure, weight)
+
+
+@inline
+def _no_split() -> Split:
+    return Split(-math.inf, -math.inf, 0, 0, STOP)

@@ -1,0 +1,24 @@
+"""Compiles every kernel, or loads it from the cache, so that no request has to."""
+
+import numpy as np
+
+from service.trees.evaluation import evaluate
+from service.trees.fitting import fit
+from service.trees.options import resolve_options
+from service.trees.records import Problem, Sample
+from service.trees.walk import paths
+
+
+def warm_up() -> None:
+    """Leaves no thread behind, so a process may fork afterwards."""
+    rows = np.arange(600.0)
+    values = np.array([np.where(rows % 7, rows, np.nan), rows % 3])
+    sample = Sample(values, (rows >= 300).astype(np.int32))
+    problem = Problem(("number", "category"), (False, True), class_count=2)
+    for given in (
+        {"missing": "impute", "selection": "cross_validation", "folds": 2},
+        {"missing": "fractional", "pruning": "reduced_error", "validation_fraction": 0.5},
+    ):
+        fitted = fit(problem, sample, resolve_options(given, row_count=len(sample)))
+    evaluate(fitted, sample, 0)
+    paths(fitted.tree, sample.values[:, 0], 0)
