@@ -8,8 +8,7 @@ from service.errors import Invalid
 from service.model import Model
 from service.schema import Schema
 from service.settings import Settings
-from service.trees import SPREAD, STOP, Fit, Tree
-from service.trees.records import MAX_CLASSES
+from service.trees import MAX_CLASSES, SPREAD, STOP, Fit, Tree
 from service.trees.tree import Flags, Ints
 
 # Seconds either side of 1970 that a 64-bit count of microseconds can hold.

@@ -37,9 +37,8 @@ class Pruned:
         self.tested: list[Feature] = [
             self.schema.features[index] for index in np.unique(tree.nodes["feature"][internal])
         ]
-        outcomes = trees.outcomes(tree)
-        self.probabilities = outcomes.probabilities
-        self.decisions: list[int] = outcomes.decisions.tolist()
+        self.probabilities = tree.probabilities
+        self.decisions: list[int] = tree.decisions.tolist()
         self.supports: list[float] = tree.weights.tolist()
         self.class_names = [phrase(spell(label)) for label in self.schema.classes]
 
