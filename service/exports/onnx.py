@@ -98,7 +98,7 @@ def _check(pruned: Pruned) -> None:
         if feature.name in ("", *OUTPUTS):
             raise inexpressible(
                 "ONNX",
-                f"an input cannot be named {feature.name!r}, as the outputs are {', '.join(OUTPUTS)}",
+                f"an input cannot be named {feature.name!r}, which is empty or an output's name",
                 "Rename the column and train again, or use format=python",
             )
 

@@ -9,6 +9,7 @@ from service.exports.conditions import Condition
 from service.exports.walk import Pruned, inexpressible
 from service.exports.wording import spell
 from service.model import Model
+from service.schema import Feature, Schema
 
 # XML parsers refuse elements that nest too far, from 100 deep in Java, so a deeper tree is flat.
 MAX_DEPTH = 80
@@ -27,13 +28,7 @@ def write(model: Model, level: int) -> str:
         '<PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4">',
         f'<Header description={quoteattr(pruned.title)}><Application name="Secateur"/></Header>',
         "<DataDictionary>",
-        *(
-            f'<DataField name={quoteattr(feature.name)} optype="categorical" dataType="string">'
-            '<Value value="" property="missing"/></DataField>'
-            if feature.type == "categorical"
-            else f'<DataField name={quoteattr(feature.name)} optype="continuous" dataType="double"/>'
-            for feature in schema.features
-        ),
+        *map(_field, schema.features),
         f'<DataField name={target} optype="categorical"'
         f' dataType="{_TYPES[type(schema.classes[0])]}">',
         *(f"<Value value={label}/>" for label in labels),
@@ -46,6 +41,7 @@ def write(model: Model, level: int) -> str:
         *(f"<MiningField name={quoteattr(feature.name)}/>" for feature in schema.features),
         f'<MiningField name={target} usageType="target"/>',
         "</MiningSchema>",
+        *_outputs(schema),
         *_nodes(pruned, labels, flat=model.fit.levels.depth[level] > MAX_DEPTH),
         "</TreeModel>",
         "</PMML>\n",
@@ -54,6 +50,40 @@ def write(model: Model, level: int) -> str:
     if found := _NOT_XML.search(document):
         raise inexpressible("PMML", f"a name or value holds {found[0]!r}, which XML forbids")
     return document
+
+
+def _field(feature: Feature) -> str:
+    name = quoteattr(feature.name)
+    if feature.type != "categorical":
+        return f'<DataField name={name} optype="continuous" dataType="double"/>'
+    # Listing the categories would make an unseen one invalid, and its row would get no answer.
+    return (
+        f'<DataField name={name} optype="categorical" dataType="string">'
+        '<Value value="" property="missing"/></DataField>'
+    )
+
+
+def _outputs(schema: Schema) -> Iterator[str]:
+    """Named as in the `sql` format, but for a name that an input has taken."""
+    taken = {schema.target, *(feature.name for feature in schema.features)}
+
+    def name(wanted: str) -> str:
+        while wanted in taken:
+            wanted += "_"
+        taken.add(wanted)
+        return quoteattr(wanted)
+
+    yield "<Output>"
+    yield (
+        f'<OutputField name={name("prediction")} feature="predictedValue" optype="categorical"'
+        f' dataType="{_TYPES[type(schema.classes[0])]}"/>'
+    )
+    for label in map(spell, schema.classes):
+        yield (
+            f'<OutputField name={name("probability_" + label)} feature="probability"'
+            f' value={quoteattr(label)} optype="continuous" dataType="double"/>'
+        )
+    yield "</Output>"
 
 
 def _nodes(pruned: Pruned, labels: list[str], flat: bool) -> Iterator[str]:

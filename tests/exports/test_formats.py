@@ -1,0 +1,114 @@
+"""Every format that runs gives the learner's answers."""
+
+import numpy as np
+import pytest
+
+from service.errors import Invalid
+from service.exports import FORMATS, export
+from service.schema import Feature
+from tests.exports import engines
+from tests.exports.engines import assert_agrees
+from tests.exports.models import (
+    AWKWARD,
+    AWKWARD_FEATURES,
+    Ask,
+    build,
+    chain,
+    generated,
+    loans,
+    probes,
+    some_levels,
+    trained,
+)
+
+
+@pytest.fixture(
+    params=[
+        engines.python,
+        engines.sqlite,
+        engines.onnx_runtime,
+        pytest.param(engines.postgresql, marks=pytest.mark.postgresql),
+        pytest.param(engines.pypmml, marks=pytest.mark.java),
+    ]
+)
+def engine(request):
+    return request.param
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_tree_agrees_on_gaps_unseen_values_and_thresholds(engine, seed):
+    model = generated(seed)
+    for level in some_levels(model):
+        assert_agrees(engine, model, level)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "costs"), [("auto", False), ("auto", True), ("id3", False), ("cart", False)]
+)
+def test_trained_trees_agree(engine, algorithm, costs):
+    model = trained(algorithm, costs)
+    for level in some_levels(model):
+        assert_agrees(engine, model, level)
+
+
+@pytest.mark.parametrize("classes", [(-1, 0, 1 << 40), (False, True), (0.1 + 0.2, 2.0), ("only",)])
+def test_labels_keep_their_type(engine, classes):
+    assert_agrees(engine, generated(0, classes=classes), 0)
+
+
+def test_costs_decide_the_label(engine):
+    model = build(Ask(0, [1.0], [[1, 99], [20, 80]]), costs=[[0.0, 8.0], [1.0, 0.0]])
+    labels, _, _ = engine(model, 0, np.array([[0.0, 2.0]] * 4))
+    assert list(labels) == ["good", "bad"]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_awkward_names_and_values_stay_text(engine, seed):
+    assert_agrees(engine, generated(seed, AWKWARD_FEATURES, AWKWARD, target="<&'\">"), 0)
+
+
+def test_a_tree_thousands_deep_agrees(engine):
+    model = chain(2000)
+    assert_agrees(engine, model, 0, probes(model, 60))
+
+
+def test_a_split_with_thousands_of_categories_agrees(engine):
+    towns = Feature("town", "categorical", tuple(f"t{code:04}" for code in range(2000)))
+    multiway = Ask(0, [(code, code // 2) for code in range(0, 2000, 2)], [[1, 2], [2, 1]] * 500)
+    grouped = Ask(0, [(code, code % 2) for code in range(1900)], [multiway, [0, 9]], gaps=0)
+    assert_agrees(engine, build(grouped, (towns,)), 0)
+
+
+@pytest.mark.parametrize("format", ["sql", "pmml", "onnx"])
+def test_a_model_that_spreads_gaps_is_refused_with_the_reason(format):
+    model = trained("c4.5")
+    with pytest.raises(Invalid, match=r"missing=fractional.*format=python"):
+        export(model, format, 0)
+    assert export(model, format, model.fit.tree.level_count - 1).content
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_size_grows_with_depth_and_not_its_square(format):
+    short, long = (len(export(chain(depth), format, 0).content) for depth in (300, 1500))
+    assert long < 6 * short
+
+
+@pytest.mark.parametrize("format", sorted(set(FORMATS) - {"json"}))
+def test_an_export_names_its_version_and_level(format):
+    assert b"Model loans, version 3, prune level 1" in export(loans(), format, 1).content
+
+
+@pytest.mark.parametrize(
+    ("format", "level", "options", "message"),
+    [
+        ("yaml", 0, {}, "Use one of json, text"),
+        ("text", 4, {}, "no prune level 4"),
+        ("text", 0, {"table": "t"}, "Only format=sql takes table"),
+        ("sql", 0, {"dialect": "oracle"}, "Use sqlite or postgresql"),
+        ("sql", 0, {"table": ""}, "cannot be a name"),
+        ("sql", 0, {"id_column": "a\0"}, "cannot be a name"),
+    ],
+)
+def test_bad_requests_are_refused(format, level, options, message):
+    with pytest.raises(Invalid, match=message):
+        export(loans(), format, level, **options)
