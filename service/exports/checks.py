@@ -1,22 +1,35 @@
 """Everything that an imported model must satisfy. The kernels trust all of it."""
 
 from itertools import pairwise
+from math import inf, nextafter
 
 import numpy as np
 
 from service.errors import Invalid
 from service.model import Model
 from service.schema import Schema
-from service.settings import Settings
+from service.settings import PREFIX, Settings
 from service.trees import MAX_CLASSES, SPREAD, STOP, Fit, Tree
+from service.trees.pruning import depth_by_level, leaves_by_level
 from service.trees.tree import Flags, Ints
 
 # Seconds either side of 1970 that a 64-bit count of microseconds can hold.
 MAX_SECONDS = 9e12
 # No sum or product of weights and costs this size can overflow.
 MAX_AMOUNT = 1e100
-# How far rounding may take children's weights past their parent's.
-SLACK = 1 + 1e-6
+# The part of a node's weight that sharing out rows with gaps may lose or add.
+ROUNDING = 1e-3
+_LARGEST, _ABOVE_ZERO = (1 << 63) - 1, nextafter(0, 1)
+_RANGES = {
+    "min_leaf": (1, _LARGEST),
+    "max_depth": (0, _LARGEST),
+    "confidence": (_ABOVE_ZERO, 0.5),
+    "folds": (2, 100),
+    "validation_fraction": (_ABOVE_ZERO, nextafter(1, 0)),
+    "se_rule": (0, inf),
+    "max_leaves": (1, _LARGEST),
+    "seed": (0, _LARGEST),
+}
 
 
 def require(holds: object, fault: str) -> None:
@@ -30,13 +43,14 @@ def require(holds: object, fault: str) -> None:
 def check_model(model: Model, settings: Settings) -> None:
     """Each check may index by what the ones before it have vouched for."""
     tree = model.fit.tree
-    _check_schema(model.schema, settings)
+    _check_limits(model.schema, settings)
+    _check_schema(model.schema)
     _check_shape(tree)
     _check_splits(tree, model.schema)
     _check_tests(tree, model.schema)
     _check_weights(model.fit)
     _check_levels(model.fit)
-    _check_choices(model.fit)
+    _check_options(model.fit)
 
 
 def _each(holds: Flags, fault: str, nodes: Ints | None = None) -> None:
@@ -46,13 +60,32 @@ def _each(holds: Flags, fault: str, nodes: Ints | None = None) -> None:
         require(False, f"node {first if nodes is None else nodes[first]} {fault}")
 
 
-def _check_schema(schema: Schema, settings: Settings) -> None:
+def _check_limits(schema: Schema, settings: Settings) -> None:
+    texts = [schema.target, *map(str, schema.classes)]
+    for feature in schema.features:
+        texts += [feature.name, *feature.categories]
+    sizes = {
+        "max_classes": len(schema.classes),
+        "max_columns": len(schema.features) + 1,
+        "max_categories": max((len(each.categories) for each in schema.features), default=0),
+        "max_cell_length": max(map(len, texts)),
+    }
+    for setting, size in sizes.items():
+        if size > (limit := getattr(settings, setting)):
+            raise Invalid(
+                "limit_exceeded",
+                f"The model needs {PREFIX}{setting.upper()} to be at least {size:,}, and it is "
+                f"{limit:,}. Raise that setting, or import a smaller model.",
+            )
+
+
+def _check_schema(schema: Schema) -> None:
     classes = schema.classes
     require(0 < len(classes) <= MAX_CLASSES, f"it must have 1 to {MAX_CLASSES} classes")
     require(len(set(map(type, classes))) == 1, "the classes must all be of one type")
     require(sorted(set(classes)) == list(classes), "the classes must be sorted and distinct")
     require(
-        all(-(1 << 63) <= label < 1 << 63 for label in classes if isinstance(label, int)),
+        all(-_LARGEST - 1 <= label <= _LARGEST for label in classes if isinstance(label, int)),
         "a class is a whole number past 64 bits",
     )
     names = [feature.name for feature in schema.features]
@@ -64,8 +97,8 @@ def _check_schema(schema: Schema, settings: Settings) -> None:
             f"the {feature.type} feature {feature.name!r} has categories",
         )
         require(
-            all(a < b for a, b in pairwise(feature.categories)),
-            f"the categories of {feature.name!r} must be sorted and distinct",
+            all(a < b for a, b in pairwise(("", *feature.categories))),
+            f"the categories of {feature.name!r} must be sorted, distinct and not empty",
         )
 
 
@@ -139,50 +172,42 @@ def _check_weights(fit: Fit) -> None:
     _each(sound.all(axis=1), "has a count that is negative or too large")
     _each(tree.weights > 0, "has no weight")
     below = np.bincount(tree.nodes["parent"][1:], tree.weights[1:], size)
-    _each(below <= tree.weights * SLACK, "weighs less than its children")
-    _each(
-        (tree.nodes["missing_branch"] != SPREAD) | (below == 0) | (below * SLACK >= tree.weights),
-        "spreads gaps over children that weigh less than it does",
-    )
+    balanced = np.isclose(below, tree.weights, rtol=ROUNDING, atol=0)
+    _each(balanced | (below == 0), "does not weigh what its children do")
     if tree.costs is not None:
         require(len(tree.costs) == class_count, "costs must have a row a class")
-        require((np.abs(tree.costs) < MAX_AMOUNT).all(), "a cost is too large")
+        in_range = (tree.costs >= 0) & (tree.costs < MAX_AMOUNT)
+        require(in_range.all(), "a cost is negative or too large")
     if (weights := fit.class_weights) is not None:
         require(
-            len(weights) == class_count and ((weights > 0) & (weights < MAX_AMOUNT)).all(),
+            len(weights) == class_count
+            and ((weights > 1 / MAX_AMOUNT) & (weights < MAX_AMOUNT)).all(),
             "class_weights must have a positive number a class",
         )
 
 
 def _check_levels(fit: Fit) -> None:
-    nodes, levels = fit.tree.nodes, fit.levels
-    level, parent, count = nodes["prune_level"], nodes["parent"], len(levels.leaves)
+    tree, levels = fit.tree, fit.levels
+    level, parent = tree.nodes["prune_level"], tree.nodes["parent"]
     _each(
-        np.where(nodes["child_count"] == 0, level == 0, level > 0),
+        np.where(tree.nodes["child_count"] == 0, level == 0, level > 0),
         "must have prune_level 0 if it is a leaf, and more if it is not",
     )
     _each((parent < 0) | (level <= level[parent]), "has a prune_level above its parent's")
-    require(count == fit.tree.level_count, "levels must end at the root's prune_level")
-
-    # A node is in the tree at the levels below `gone`, and is a leaf there from its own level on.
-    gone = np.where(parent < 0, count, level[parent])
-    changes = np.bincount(level, minlength=count + 1) - np.bincount(gone, minlength=count + 1)
-    require((changes[1:-1] < 0).all(), "a level prunes nothing")
-    require((levels.leaves == changes.cumsum()[:-1]).all(), "the levels' leaves are not the tree's")
-    depths = [0]
-    for above in parent[1:].tolist():
-        depths.append(depths[above] + 1)
-    deepest = np.zeros(count, np.int64)
-    np.maximum.at(deepest, gone - 1, depths)
-    deepest = np.maximum.accumulate(deepest[::-1])[::-1]
-    require((levels.depth == deepest).all(), "the levels' depths are not the tree's")
+    require(len(levels.leaves) == tree.level_count, "levels must end at the root's prune_level")
+    require((levels.leaves == leaves_by_level(tree)).all(), "the levels' leaves are not the tree's")
+    require((levels.depth == depth_by_level(tree)).all(), "the levels' depths are not the tree's")
+    require((np.diff(levels.leaves) < 0).all(), "a level prunes nothing")
     require(not np.isnan(levels.alpha[1:]).any(), "every level but the first needs an alpha")
-    for rates in (levels.train_error, levels.validation_error):
-        require(not ((rates < -1e-6) | (rates > SLACK)).any(), "a level's error is not from 0 to 1")
+    rates = np.append(levels.train_error, levels.validation_error)
+    require(not (np.abs(rates - 0.5) > 0.5 + ROUNDING).any(), "a level's error is not from 0 to 1")
+    require(0 <= fit.selection.level < tree.level_count, "the selected level is out of range")
 
 
-def _check_choices(fit: Fit) -> None:
-    require(0 <= fit.selection.level < fit.tree.level_count, "the selected level is out of range")
+def _check_options(fit: Fit) -> None:
+    for name, (least, most) in _RANGES.items():
+        value = getattr(fit.options, name)
+        require(value is None or least <= value <= most, f"{name}={value} is out of range")
     require(fit.held_out is None or 0 < fit.held_out < 1, "held_out must be between 0 and 1")
     require(
         fit.options.missing == "fractional" or not fit.tree.spreads,

@@ -17,6 +17,8 @@ OUTPUTS = ("prediction", "probabilities", "node")
 BRANCH_LEQ, BRANCH_MEMBER = 0, 6
 ML = "ai.onnx.ml"
 IR_VERSION = 10
+# onnxruntime loads a tree by recursion, and its stack overflows at about twice this depth.
+MAX_DEPTH = 5000
 
 
 class _Fork(NamedTuple):
@@ -44,7 +46,11 @@ def write(model: Model, level: int) -> bytes:
     labels = np.array(
         model.schema.classes, object if type(model.schema.classes[0]) is str else None
     )
-    answers = labels[np.take(pruned.decisions, ends)], pruned.probabilities[ends], np.array(ends)
+    answers = (
+        labels[np.take(pruned.decisions, ends)],
+        pruned.tree.probabilities[ends],
+        np.array(ends),
+    )
     tables = [
         numpy_helper.from_array(answer, prefix + name)
         for name, answer in zip(OUTPUTS, answers, strict=True)
@@ -131,8 +137,10 @@ def _tree(pruned: Pruned, columns: list[Feature], ends: list[int]) -> dict[str, 
 
     forks: list[_Fork] = []
     members: list[float] = []
-    for *steps, last in ways.values():
-        for step in steps:
+    depths = {0: 0}  # in forks
+    for node, (*steps, last) in ways.items():
+        for depth, step in enumerate(steps, start=depths[node] + 1):
+            depths[step.node] = depths[last.node] = depth
             condition = step.condition
             assert condition is not None
             name = condition.feature.name
@@ -145,6 +153,12 @@ def _tree(pruned: Pruned, columns: list[Feature], ends: list[int]) -> dict[str, 
             forks.append(
                 _Fork(places[name], mode, cut, int(condition.missing), *target(step), *otherwise)
             )
+    if max(depths.values()) > MAX_DEPTH:
+        raise inexpressible(
+            "ONNX",
+            f"a row can meet over {MAX_DEPTH:,} tests, which onnxruntime may crash on",
+            "Export a higher prune_level, or use format=python",
+        )
     forks = forks or [_Fork(0, BRANCH_LEQ, 0, 0, 1, 0, 1, 0)]
     fields = dict(zip(_Fork._fields, zip(*forks, strict=True), strict=True))
     return {

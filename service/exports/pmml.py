@@ -99,7 +99,7 @@ def _nodes(pruned: Pruned, labels: list[str], flat: bool) -> Iterator[str]:
             f' score={labels[pruned.decisions[node]]} recordCount="{pruned.supports[node]!r}">'
         )
         yield "<True/>" if condition is None else _predicate(condition)
-        counts, probabilities = pruned.tree.counts[node], pruned.probabilities[node]
+        counts, probabilities = pruned.tree.counts[node], pruned.tree.probabilities[node]
         for label, count, p in zip(labels, counts.tolist(), probabilities.tolist(), strict=True):
             yield f'<ScoreDistribution value={label} recordCount="{count!r}" probability="{p!r}"/>'
     yield from ["</Node>"] * opened

@@ -107,7 +107,7 @@ def write(model: Model, level: int) -> str:
         costs=None if costs is None else costs.tolist(),
         splits="".join(_splits(pruned)),
         ends="".join(
-            f"    {node}: ({pruned.decisions[node]}, {pruned.probabilities[node].tolist()}),\n"
+            f"    {node}: ({pruned.decisions[node]}, {pruned.tree.probabilities[node].tolist()}),\n"
             for node in pruned.ends()
         ),
     )

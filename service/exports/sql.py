@@ -118,7 +118,7 @@ def _predicate(condition: Condition, engine: Dialect) -> str:
 def _answers(pruned: Pruned, engine: Dialect) -> Iterator[str]:
     labels = [_label(label, engine) for label in pruned.schema.classes]
     for node in pruned.ends():
-        probabilities = ", ".join(map(repr, pruned.probabilities[node].tolist()))
+        probabilities = ", ".join(map(repr, pruned.tree.probabilities[node].tolist()))
         yield f"  ({node}, {labels[pruned.decisions[node]]}, {probabilities})"
 
 

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from service import trees
 from service.errors import Invalid
 from service.exports.conditions import Condition, splits
 from service.exports.wording import amount, phrase, spell
 from service.model import Model
 from service.schema import Feature
+from service.trees import SPREAD
 
 
 class Step(NamedTuple):
@@ -33,7 +33,7 @@ class Pruned:
         self.title = f"Model {model.name}, version {model.version}, prune level {level}"
         internal = np.flatnonzero(tree.nodes["prune_level"] > level)
         self.splits = dict(zip(internal.tolist(), splits(model, internal), strict=True))
-        self.spreads = bool((tree.nodes["missing_branch"][internal] == trees.SPREAD).any())
+        self.spreads = bool((tree.nodes["missing_branch"][internal] == SPREAD).any())
         self.tested: list[Feature] = [
             self.schema.features[index] for index in np.unique(tree.nodes["feature"][internal])
         ]

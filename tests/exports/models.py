@@ -118,7 +118,9 @@ def trained(algorithm, costs=False):
     random, size = np.random.default_rng(0), 400
     age, job = random.normal(40, 12, size), random.integers(0, 5, size)
     since, debt = 1.7e9 + 86400 * random.integers(0, 900, size), random.random(size).round(2)
-    score = (age > 35) * 1 + (job % 2) + (since > 1.74e9) + (debt > 0.6) + (random.random(size) < 0.2)
+    score = (
+        (age > 35) * 1 + (job % 2) + (since > 1.74e9) + (debt > 0.6) + (random.random(size) < 0.2)
+    )
     values = np.array([age, job, since, debt])
     values[:2][random.random((2, size)) < 0.1] = np.nan
     problem = trees.Problem(
@@ -149,5 +151,7 @@ def probes(model, count=300):
             pool = (np.round(cuts * 1e6) + np.array([[-1], [0], [1]])) / 1e6
         else:
             pool = np.array([np.nextafter(cuts, -np.inf), cuts, np.nextafter(cuts, np.inf)])
-        columns.append(np.where(random.random(count) < 0.15, np.nan, random.choice(pool.ravel(), count)))
+        columns.append(
+            np.where(random.random(count) < 0.15, np.nan, random.choice(pool.ravel(), count))
+        )
     return np.array(columns)

@@ -36,7 +36,9 @@ def test_a_trained_model_predicts_the_same_at_every_level(algorithm, costs):
     copy, values = imported(document_of(model)), probes(model)
     assert document_of(copy) == document_of(model)
     for level in range(model.fit.tree.level_count):
-        before, after = (trees.predict(each.fit.tree, values, level, True) for each in (model, copy))
+        before, after = (
+            trees.predict(each.fit.tree, values, level, True) for each in (model, copy)
+        )
         assert np.array_equal(before.decisions, after.decisions)
         assert np.array_equal(before.probabilities, after.probabilities)
 
@@ -74,7 +76,7 @@ def test_any_shape_of_tree_comes_back():
         (["tests", "branch", 3], 0, "no value takes"),
         (["counts", 3], [0, 0], "node 3 has no weight"),
         (["counts", 3], [-1, 3], "negative"),
-        (["counts", 3], [80, 2], "weighs less than its children"),
+        (["counts", 3], [80, 2], "node 1 does not weigh what its children do"),
         (["counts", 3], [1], "a number a class"),
         (["costs"], [[0, 1]], "a row a class"),
         (["class_weights"], [1, 0], "positive"),
@@ -92,6 +94,12 @@ def test_any_shape_of_tree_comes_back():
 def test_a_damaged_model_is_refused_with_the_reason(path, value, message):
     with pytest.raises(Invalid, match=message):
         imported(put(document_of(loans()), path, value))
+
+
+@pytest.mark.parametrize("limit", ["classes", "columns", "categories", "cell_length"])
+def test_a_model_past_a_limit_is_refused(limit):
+    with pytest.raises(Invalid, match=f"SECATEUR_MAX_{limit.upper()}"):
+        imported(document_of(loans()), **{f"max_{limit}": 1})
 
 
 @pytest.mark.parametrize("content", [b"", b"\xff", b'{"format": 1', b'{"format": 1, "x": NaN}'])
@@ -113,7 +121,9 @@ def places(value, path=()):
         yield from places(value[key], (*path, key))
 
 
-VALUES = st.integers(-3, 8) | st.sampled_from([None, 0.5, 1e308, 2**31 - 1, 2**70, "", "\0", [], {}])
+VALUES = st.integers(-3, 8) | st.sampled_from(
+    [None, 0.5, 1e308, 2**31 - 1, 2**70, "", "\0", [], {}]
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=400)

@@ -23,7 +23,13 @@ def test_a_row_is_explained_in_its_own_values():
         "stopped": "leaf",
         "conditions": [
             {"feature": "age", "op": "<=", "value": 30.5, "actual": 30.5, "text": "age <= 30.5"},
-            {"feature": "job", "op": "=", "value": "nurse", "actual": "nurse", "text": "job = nurse"},
+            {
+                "feature": "job",
+                "op": "=",
+                "value": "nurse",
+                "actual": "nurse",
+                "text": "job = nurse",
+            },
         ],
     }
 

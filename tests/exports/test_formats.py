@@ -87,6 +87,21 @@ def test_a_model_that_spreads_gaps_is_refused_with_the_reason(format):
     assert export(model, format, model.fit.tree.level_count - 1).content
 
 
+@pytest.mark.parametrize(
+    ("format", "model", "reason"),
+    [
+        ("onnx", lambda: chain(4500), "over 5,000 tests"),
+        ("onnx", lambda: build([1, 0], (Feature("node", "numeric"),)), "cannot be named 'node'"),
+        ("onnx", lambda: build([1, 0], ()), "no features"),
+        ("pmml", lambda: build([1, 0], target="bell\a"), "XML forbids"),
+        ("sql", lambda: build([1, 0], classes=("a\0", "b")), "cannot be a name"),
+    ],
+)
+def test_what_a_format_cannot_express_is_refused_with_the_reason(format, model, reason):
+    with pytest.raises(Invalid, match=reason):
+        export(model(), format, 0)
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_size_grows_with_depth_and_not_its_square(format):
     short, long = (len(export(chain(depth), format, 0).content) for depth in (300, 1500))

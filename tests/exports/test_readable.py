@@ -80,7 +80,9 @@ def test_svg_cards_lie_on_the_page_and_apart(seed):
         box = x, y, x + int(frame.get("width")), y + int(frame.get("height"))
         assert box[2] < int(drawing.get("width"))
         assert box[3] < int(drawing.get("height"))
-        assert all(x > right or y > low or box[2] < left or box[3] < top for left, top, right, low in boxes)
+        assert all(
+            x > right or y > low or box[2] < left or box[3] < top for left, top, right, low in boxes
+        )
         boxes.append(box)
     assert len(boxes) == len(model.fit.tree.nodes)
 
