@@ -23,11 +23,11 @@ from models_store.tables import state
 _WRITE_LOCK, _SETUP_LOCK = 0x5ECA7E01, 0x5ECA7E02
 
 # A server that has gone silent must become an error, not a hang.
-POSTGRESQL_TIMEOUTS = {
-    "connect_timeout": 3,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "tcp_user_timeout": 10_000,
+_POSTGRESQL_TIMEOUTS = {
+    "connect_timeout": "3",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "tcp_user_timeout": "10000",
 }
 # A client that has gone silent must not keep the write lock.
 _POSTGRESQL_SETUP = ("SET idle_in_transaction_session_timeout = '60s'",)
@@ -46,9 +46,8 @@ class Database:
     def __init__(self, url: URL) -> None:
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         self._engine = create_engine(
-            url,
+            url if self.file else url.set(query={**_POSTGRESQL_TIMEOUTS, **url.query}),
             isolation_level="AUTOCOMMIT",  # transactions are begun by hand, to choose their kind
-            connect_args={} if self.file else POSTGRESQL_TIMEOUTS,
             pool_pre_ping=not self.file,
             max_overflow=-1,
             hide_parameters=True,
@@ -105,6 +104,12 @@ class Database:
         """A connection outside any transaction."""
         with self._naming_outages(), self._engine.connect() as connection:
             yield connection
+
+    def driver_connection(self) -> Any:
+        """A connection outside the pool, for a library that speaks to the driver itself."""
+        arguments, options = self._engine.dialect.create_connect_args(self._engine.url)
+        with self._naming_outages():
+            return self._engine.dialect.connect(*arguments, **options)
 
     def insert_many(
         self, connection: Connection, table: Table, rows: Iterable[Sequence[Any]]

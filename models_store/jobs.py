@@ -58,15 +58,13 @@ class Jobs:
         """Queues the job again, through no fault of its own."""
         return self._update(job, status="queued", progress=0.0)
 
-    def recover(self, max_crashes: int, failure: Document, trainer: str | None = None) -> None:
-        """Queues again the jobs whose lease has run out, or those of a `trainer` known to be dead.
+    def recover(self, idle_trainer: str, max_crashes: int, failure: Document) -> None:
+        """Queues again each job whose lease has run out, or whose trainer is known to be idle.
 
         One that has now lost `max_crashes` trainers ends with `failure`.
         """
         lost = (versions.c.status == "training") & (
-            versions.c.trainer == trainer
-            if trainer
-            else versions.c.lease_until < self._database.now
+            (versions.c.trainer == idle_trainer) | (versions.c.lease_until < self._database.now)
         )
         with self._database.connect() as connection:
             if not rows.count(connection, versions, lost):

@@ -1,5 +1,6 @@
 """The store's queries, gathered by subject."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from sqlalchemy import URL, make_url
@@ -50,6 +51,8 @@ class Store:
 
 
 def _parse(postgresql_url: str) -> URL:
+    if find_spec("psycopg") is None:
+        raise StoreError("no_driver", "For PostgreSQL, install secateur[postgresql].")
     try:
         url = make_url(postgresql_url)
         if url.get_backend_name() in ("postgresql", "postgres"):

@@ -30,6 +30,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     # Training jobs
     max_queued_jobs: int = 100
+    small_job_cells: int = 2_500_000
+    job_time_limit_seconds: float = 3600
+    job_lease_seconds: float = 15
+    job_max_crashes: int = 5
 
     # Serving
     api_keys: str | None = None

@@ -1,0 +1,113 @@
+"""huey queues that tell trainers of new jobs.
+
+A message carries only a version's id, and may be lost or repeated: the version's row decides who
+trains it. Small jobs have a lane of their own, so that none waits behind a huge one.
+"""
+
+import logging
+import os
+import select
+import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from huey import Huey, PostgresHuey
+from huey.serializer import JSONSerializer
+from huey.storage import SqliteStorage
+
+from models_store import Store, Version
+
+# The longest that a trainer waits for a message before it looks up.
+WAIT_SECONDS = 0.2
+
+log = logging.getLogger(__name__)
+
+
+class Lane:
+    """One queue, for jobs of at most `max_cells` cells."""
+
+    def __init__(self, name: str, store: Store, max_cells: int | None) -> None:
+        self.max_cells = max_cells
+        self._run: Callable[[int], None]
+        database = store.database
+        common: dict[str, Any] = {"results": False, "serializer": JSONSerializer()}
+        self._huey = (
+            Huey(
+                name,
+                storage_class=_WakingSqliteStorage,
+                filename=database.file.with_name("queue.db"),
+                **common,
+            )
+            if database.file
+            else PostgresHuey(
+                name, connection=database.driver_connection, read_timeout=WAIT_SECONDS, **common
+            )
+        )
+
+        def train(version_id: int) -> None:
+            self._run(version_id)
+
+        self.put = self._huey.task()(train)
+
+    def run_next(self, run: Callable[[int], None]) -> None:
+        """Waits a moment for a message, and hands its version's id to `run`."""
+        self._run = run
+        if task := self._huey.dequeue():
+            self._huey.execute(task)
+
+    def close(self) -> None:
+        self._huey.storage.close()
+
+
+class JobQueue:
+    """Holds no connection until it is used, so it can be made before a fork."""
+
+    def __init__(self, store: Store, small_job_cells: int) -> None:
+        self._small_job_cells = small_job_cells
+        with store.database.setting_up():
+            self.express = Lane("express", store, small_job_cells)
+            self.general = Lane("general", store, None)
+
+    def enqueue(self, version: Version) -> None:
+        lane = self.express if version.cells <= self._small_job_cells else self.general
+        try:
+            lane.put(version.id)
+        except Exception:
+            # The job is committed, so its request must not fail. A trainer's sweep will find it.
+            log.exception("Could not announce %s:%d.", version.name, version.number)
+
+    def close(self) -> None:
+        self.express.close()
+        self.general.close()
+
+
+class _WakingSqliteStorage(SqliteStorage):  # type: ignore[misc]
+    """SQLite cannot notify, so a pipe wakes the trainers that were forked from the same process."""
+
+    blocking = True
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._bell, self._bell_pull = os.pipe()
+        os.set_blocking(self._bell, False)
+        os.set_blocking(self._bell_pull, False)
+
+    def enqueue(self, data: bytes, priority: float | None = None) -> None:
+        super().enqueue(data, priority)
+        with suppress(BlockingIOError):
+            os.write(self._bell_pull, b".")
+
+    def dequeue(self) -> Any:
+        if message := super().dequeue():
+            return message
+        select.select([self._bell], [], [], WAIT_SECONDS)
+        with suppress(BlockingIOError):
+            os.read(self._bell, 4096)
+        return super().dequeue()
+
+    def _create_connection(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection = super()._create_connection()
+        # A power cut may lose messages, which is harmless, but cannot corrupt the file.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        return connection

@@ -1,0 +1,1 @@
+"""The processes behind `secateur serve` and `secateur worker`."""

@@ -1,0 +1,104 @@
+"""Wires the service together in one process, which then forks the web server and the trainers."""
+
+import gc
+import logging
+import os
+import signal
+import tempfile
+import uuid
+from functools import partial
+from pathlib import Path
+
+from models_store import Store
+from service import tables, trees
+from service.api import logs, metrics
+from service.api.asgi import create_asgi_app
+from service.errors import Invalid
+from service.jobs import JobQueue, Trainer
+from service.server.supervisor import Child, supervise
+from service.server.web import GRACE_SECONDS, Address, Web
+from service.settings import Settings
+from service.usecases import keys
+from service.usecases.context import Context
+from service.usecases.model_cache import ModelCache
+from service.usecases.training import run_job
+
+# Predictions come first when the processors are short, and training still gets a tenth.
+TRAINER_NICENESS = 10
+TRAINER_STOP_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    settings: Settings,
+    store: Store,
+    *,
+    host: str,
+    port: int,
+    workers: int,
+    trainers: int,
+    no_auth: bool,
+) -> None:
+    if not Address.find_free(host, port).is_loopback and no_auth:
+        raise Invalid(
+            "open_address",
+            f"--no-auth would open every model to anyone who can reach {host}. "
+            "Use it with --host 127.0.0.1, or leave it out and use a key.",
+        )
+    keys.environment_keys(settings)
+    context, queue = _prepare(settings, store, training=trainers > 0)
+    if not no_auth and (path := keys.write_first_key(store, settings)):
+        print(f"A first API key, with the write scope, is in {path}", flush=True)
+    with tempfile.TemporaryDirectory(prefix="secateur-metrics-") as folder:
+        metrics.share_between_workers(Path(folder))
+        app = create_asgi_app(context, no_auth=no_auth)
+        # The port is checked again, as compiling the kernels may have taken a while.
+        web = Web(app, Address.find_free(host, port), workers)
+        # Trainers stop last, so that requests which are waiting for a small job get it.
+        _run(store, [Child("web", web.run, GRACE_SECONDS + 2)], _trainers(context, queue, trainers))
+
+
+def work(settings: Settings, store: Store, *, trainers: int) -> None:
+    context, queue = _prepare(settings, store, training=True)
+    print("Secateur is waiting for jobs", flush=True)
+    _run(store, _trainers(context, queue, trainers))
+
+
+def _prepare(settings: Settings, store: Store, *, training: bool) -> tuple[Context, JobQueue]:
+    logs.configure()
+    store.migrate()
+    store.database.scrub()  # a crash may have come between a deletion and its scrub
+    queue = JobQueue(store, settings.small_job_cells)
+    log.info("Loading the kernels. The first start compiles them, which takes about a minute.")
+    trees.warm_up(training=training)
+    tables.warm_up()
+    models = ModelCache(store, settings.model_cache_bytes)
+    return Context(settings, store, models, queue.enqueue), queue
+
+
+def _run(store: Store, *groups: list[Child]) -> None:
+    store.close()  # no connection may cross a fork
+    gc.freeze()  # or each child's collector would touch, and so copy, the shared pages
+    supervise(*groups)
+
+
+def _trainers(context: Context, queue: JobQueue, count: int) -> list[Child]:
+    """`count` trainers for any job, and one more that is kept for small ones."""
+    lanes = {f"trainer-{number + 1}": queue.general for number in range(count)}
+    if lanes:
+        lanes["express-trainer"] = queue.express
+    children = []
+    for name, lane in lanes.items():
+        trainer = Trainer(
+            uuid.uuid4().hex, context.store, context.settings, lane, partial(run_job, context)
+        )
+        children.append(Child(name, partial(_train, trainer), TRAINER_STOP_SECONDS))
+    return children
+
+
+def _train(trainer: Trainer) -> None:
+    os.nice(TRAINER_NICENESS)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor gets Ctrl-C too, and stops us
+    signal.signal(signal.SIGTERM, lambda *_: trainer.stop())
+    trainer.run()

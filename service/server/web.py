@@ -1,0 +1,84 @@
+"""gunicorn, set up to serve an application that was built before the fork."""
+
+import ipaddress
+import socket
+from dataclasses import dataclass
+from typing import Any
+
+from gunicorn.app.base import BaseApplication
+
+from service.errors import Invalid
+from service.server.supervisor import die_with
+from service.server.worker import Worker
+
+# How long requests in flight get after SIGTERM. Container engines wait 10 s in all.
+GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str  # numeric
+    port: int
+
+    @classmethod
+    def find_free(cls, host: str, port: int) -> "Address":
+        """Port 0 picks any. Workers share their port, so a second server would bind it silently."""
+        try:
+            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+            family, *_, address = min(found, key=lambda each: each[0])  # IPv4 first
+            with socket.create_server(address, family=family) as probe:
+                return cls(*probe.getsockname()[:2])
+        except OSError as error:
+            raise Invalid(
+                "bad_address",
+                f"Cannot listen on {host}, port {port}: {error.strerror}. "
+                "Choose another --host or --port.",
+            ) from error
+
+    @property
+    def is_loopback(self) -> bool:
+        return ipaddress.ip_address(self.host).is_loopback
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+class Web(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: object, address: Address, workers: int) -> None:
+        self._app = app
+        self._address = address
+        self._workers = workers
+        super().__init__()
+
+    def load(self) -> object:
+        return self._app
+
+    def load_config(self) -> None:
+        settings = {
+            "bind": str(self._address),
+            "workers": self._workers,
+            "worker_class": Worker,
+            "asgi_lifespan": "off",
+            # Without it, keep-alive connections pile up on one worker.
+            "reuse_port": True,
+            # Longer than a load balancer's usual 60 s, so that it closes idle connections first.
+            "keepalive": 75,
+            "timeout": 120,
+            "graceful_timeout": GRACE_SECONDS,
+            "control_socket_disable": True,
+            "loglevel": "warning",
+            "on_starting": _log_as_the_service_does,
+            "post_fork": lambda arbiter, _worker: die_with(arbiter.pid),
+            "post_worker_init": self._announce,
+        }
+        for name, value in settings.items():
+            self.cfg.set(name, value)
+
+    def _announce(self, worker: Any) -> None:
+        if worker.age == self._workers:
+            print(f"Secateur is serving at http://{self._address}", flush=True)
+
+
+def _log_as_the_service_does(arbiter: Any) -> None:
+    arbiter.log.error_log.handlers.clear()
+    arbiter.log.error_log.propagate = True

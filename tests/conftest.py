@@ -1,0 +1,50 @@
+"""Fixtures for every layer. All use PostgreSQL when SECATEUR_TEST_DATABASE_URL is set."""
+
+from contextlib import ExitStack, closing
+
+import pytest
+
+from models_store import Store
+from service.settings import Settings
+from tests.support.databases import fresh_database
+from tests.support.servers import Server
+
+
+@pytest.fixture
+def settings(tmp_path):
+    """Default settings, on an empty database."""
+    with fresh_database() as url:
+        yield Settings(data_dir=str(tmp_path / "data"), database_url=url)
+
+
+@pytest.fixture
+def store(settings):
+    with closing(Store(settings.data_path, settings.database_url)) as store:
+        store.migrate()
+        yield store
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One real server with keys on, for all tests. Each should use model names of its own."""
+    folder = tmp_path_factory.mktemp("server")
+    with (
+        fresh_database() as url,
+        closing(Server(folder, "--workers", "2", database_url=url)) as server,
+    ):
+        yield server
+
+
+@pytest.fixture
+def start_server(tmp_path, settings):
+    """Starts private servers, as in `start_server("--trainers", "0", max_queued_jobs=2)`.
+
+    They share one database with each other, and with the `store` fixture.
+    """
+    with ExitStack() as stack:
+
+        def start(*arguments, **options):
+            options = {"database_url": settings.database_url, **options}
+            return stack.enter_context(closing(Server(tmp_path, *arguments, **options)))
+
+        yield start
