@@ -7,7 +7,7 @@ them its documentation and is not wrapped by them.
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from http import HTTPStatus
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import flask_smorest
 import orjson
@@ -16,8 +16,9 @@ from marshmallow import Schema
 
 from service.api.options import OptionsSchema
 from service.usecases.context import Context
+from service.usecases.keys import Scope
 
-Scope = Literal["predict", "read", "write"]
+Options = dict[str, Any]
 View = TypeVar("View", bound=Callable[..., Any])
 # What an answer holds: a JSON schema, or schemas by media type, or nothing.
 Content = type[Schema] | Mapping[str, Any] | None
@@ -61,15 +62,18 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         responses: Mapping[int, Content],
         query: type[OptionsSchema] | None = None,
         body: Content = None,
+        path: type[OptionsSchema] | None = None,
         errors: Iterable[int] = (),
         **documentation: Any,
     ) -> Callable[[View], View]:
         """The view's name is its operationId, and its docstring the summary and description.
 
-        `query` is validated here and passed as `options`. A view with a `body` reads its own.
+        `path` and `query` are validated here, and the latter passed as `options`. A view with a
+        `body` reads its own options.
         """
         statuses = {
             *errors,
+            *([404] if "<" in rule else ()),
             *(GUARDED_ERRORS if scope else ()),
             *(BODY_ERRORS if body else ()),
             *(STORING_ERRORS if scope == "write" and method != "GET" else ()),
@@ -87,7 +91,7 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
             operation["requestBody"] = {"required": True, "content": _content(body)}
 
         def register(view: View) -> View:
-            routed = _with_options(view, query) if query or (scope and not body) else view
+            routed = _validating(view, path, query, own_options=bool(body) or not scope)
             routed.scope = scope  # type: ignore[attr-defined]
             manual = {"operationId": view.__name__, **operation, **documentation}
             routed._apidoc = {"manual_doc": manual}  # type: ignore[attr-defined]
@@ -97,13 +101,23 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         return register
 
 
-def _with_options(view: View, query: type[OptionsSchema] | None) -> View:
-    schema = (query or OptionsSchema)()
+def _validating(
+    view: View,
+    path: type[OptionsSchema] | None,
+    query: type[OptionsSchema] | None,
+    own_options: bool,
+) -> View:
+    in_path, in_query = path and path(), (query or OptionsSchema)()
 
     @wraps(view)
     def validated(**arguments: Any) -> Any:
-        options = schema.read(request.args.items(multi=True))
-        return view(**arguments, options=options) if query else view(**arguments)
+        if in_path:
+            in_path.read(arguments.items())
+        if query:
+            arguments["options"] = in_query.read(request.args.items(multi=True))
+        elif not own_options:
+            in_query.parse(request.args.items())
+        return view(**arguments)
 
     return cast(View, validated)
 

@@ -3,15 +3,18 @@
 import difflib
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
 import orjson
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
+from models_store.catalog import NAME
 from service.errors import SHOWN, Fault, Invalid
 
 # The largest whole number that every database and client can hold.
 LARGEST = (1 << 31) - 1
+MAX_PAGE = 10_000
 
 
 class Whole(fields.Integer):
@@ -61,6 +64,12 @@ def choice(values: Iterable[str], about: str, **kwargs: Any) -> fields.String:
     return text(about, validate=validate.OneOf(tuple(values)), **kwargs)
 
 
+def name(about: str, **kwargs: Any) -> fields.String:
+    advice = "Use up to 64 letters, digits, `_`, `.` and `-`, starting with a letter or a digit."
+    # The lookahead, since Python's `$` also matches before a final line break.
+    return text(about, validate=validate.Regexp(f"^{NAME}$(?!\\n)", error=advice), **kwargs)
+
+
 def listing(item: Any, about: str, **kwargs: Any) -> fields.List[Any]:
     """A list of a field, or of a schema's objects."""
     if isinstance(item, type) and issubclass(item, Schema):
@@ -73,6 +82,17 @@ class OptionsSchema(Schema):
 
     def read(self, given: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         """Validates (name, value) pairs. A value may be text, whatever its option's type."""
+        options = self.parse(given)
+        if not options and not self._requires_any:
+            return options
+        try:
+            loaded: dict[str, Any] = self.load(options)
+        except ValidationError as error:
+            raise _refusal(error.normalized_messages(), options) from None
+        return loaded
+
+    def parse(self, given: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+        """The first half of `read`: checks the names, and turns text into values."""
         options: dict[str, Any] = {}
         for name, raw in given:
             field = self.fields.get(name)
@@ -81,15 +101,16 @@ class OptionsSchema(Schema):
             value = _from_text(field, raw) if isinstance(raw, str) else raw
             if value is None:
                 continue
-            if options.setdefault(name, value) != value:
+            if name in options and options[name] != value:
                 if not (isinstance(value, list) and isinstance(options[name], list)):
                     raise Invalid("invalid_option", f"`{name}` has two values. Give it once.")
-                options[name] = options[name] + value
-        try:
-            loaded: dict[str, Any] = self.load(options)
-        except ValidationError as error:
-            raise _refusal(error.normalized_messages(), options) from None
-        return loaded
+                value = options[name] + value
+            options[name] = value
+        return options
+
+    @cached_property
+    def _requires_any(self) -> bool:
+        return any(field.required for field in self.fields.values())
 
     def _unknown(self, name: str) -> Invalid:
         nearest = difflib.get_close_matches(name[:100].lower(), self.fields, n=1)
@@ -129,8 +150,15 @@ def _flatten(messages: Any, path: str = "") -> Iterator[tuple[str, str]]:
         yield from ((path, message) for message in messages)
 
 
+class PathNames(OptionsSchema):
+    """The parts of a path that are no reference, and so go to the store as they are."""
+
+    alias = name("An alias.")
+    name = name("A model.")
+
+
 class Paging(OptionsSchema):
-    limit = Whole("The most items to give.")
+    limit = Whole("The most items to give. Default: 100.", high=MAX_PAGE)
     offset = Whole("How many items to skip.")
 
 

@@ -8,6 +8,7 @@ from http import HTTPStatus
 from flask import Response, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
+import models_store
 from service import errors
 
 MEDIA_TYPE = "application/problem+json"
@@ -23,6 +24,12 @@ STATUSES: dict[type[Exception], int] = {
     errors.UnsupportedMedia: 415,
     errors.Invalid: 422,
     errors.Busy: 429,
+    models_store.Missing: 404,
+    models_store.WrongState: 409,
+    models_store.KeyReused: 422,
+    models_store.QueueFull: 429,
+    models_store.StoreFull: 507,
+    models_store.StoreError: 503,
 }
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: RETRY, 503: RETRY}
 
@@ -52,9 +59,12 @@ class Problem:
 
 def problem(error: Exception) -> Problem:
     """Logs an error that is not the client's, and tells the client nothing of its insides."""
-    if isinstance(error, errors.Refusal):
+    if isinstance(error, errors.Refusal | models_store.StoreError):
         status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
-        return Problem(status, error.code, error.detail, error.errors, HEADERS.get(status, {}))
+        if status >= 500:
+            log.error("The store failed", exc_info=error)
+        faults = error.errors if isinstance(error, errors.Refusal) else ()
+        return Problem(status, error.code, error.detail, faults, HEADERS.get(status, {}))
     if isinstance(error, HTTPException):
         return _from_werkzeug(error)
     log.error("The request failed", exc_info=error)

@@ -69,7 +69,7 @@ class ModelCache:
 
     def _look_up(self, reference: str) -> tuple[Key, int | None]:
         found = self._store.catalog.resolve(reference)
-        version = _ready(found.version)
+        version = ready(found.version)
         return (version.name, version.number), found.prune_level
 
     def _recall(self, key: Key) -> Model | None:
@@ -79,7 +79,7 @@ class ModelCache:
             return self._models.get(key)
 
     def _load(self, key: Key) -> Model:
-        stored = self._store.trees.load(_ready(self._store.versions.get(*key)))
+        stored = self._store.trees.load(ready(self._store.versions.get(*key)))
         model = Model(*key, exports.load_schema(stored.schema), exports.load_fit(stored.nodes))
         size = _size(model)
         with self._lock:
@@ -91,7 +91,7 @@ class ModelCache:
         return model
 
 
-def _ready(version: Version) -> Version:
+def ready(version: Version) -> Version:
     if version.status != "ready":
         reference = f"{version.name}:{version.number}"
         raise Conflict(

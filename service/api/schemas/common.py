@@ -20,8 +20,16 @@ def label(about: str, **kwargs: Any) -> Scalar:
     return Scalar(metadata={"description": about}, **kwargs)
 
 
-def moment(about: str) -> fields.DateTime:
-    return fields.DateTime(metadata={"description": about})
+def classes() -> fields.List[Any]:
+    return listing(Scalar(), "The labels, in order, in the type that they were trained with.")
+
+
+def moment(about: str, **kwargs: Any) -> fields.DateTime:
+    return fields.DateTime(metadata={"description": about}, **kwargs)
+
+
+def nested(schema: type[Schema], about: str, **kwargs: Any) -> fields.Nested:
+    return fields.Nested(schema, metadata={"description": about}, **kwargs)
 
 
 class Answer(Schema):

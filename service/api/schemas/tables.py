@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from marshmallow import fields, validate
+from marshmallow import ValidationError, fields, validate
 
 from service.api.options import OptionsSchema, Scalar, choice, flag, listing, text
 from service.api.schemas.common import Answer, Page, count, moment, warnings
@@ -17,7 +17,13 @@ ROW = {
 
 def rows(about: str) -> fields.Raw:
     """Only describes the rows. The table reader checks cells, a column at a time."""
-    return fields.Raw(metadata={"description": about, "type": "array", "items": ROW})
+    described = {"description": about, "type": "array", "items": ROW}
+    return fields.Raw(validate=_a_list, metadata=described)
+
+
+def _a_list(value: object) -> None:
+    if not isinstance(value, list):
+        raise ValidationError("Must be a list of rows.")
 
 
 def column_types() -> fields.Dict:
