@@ -77,10 +77,6 @@ class JobQueue:
             # The job is committed, so its request must not fail. A trainer's sweep will find it.
             log.exception("Could not announce %s:%d.", version.name, version.number)
 
-    def close(self) -> None:
-        self.express.close()
-        self.general.close()
-
 
 class _WakingSqliteStorage(SqliteStorage):  # type: ignore[misc]
     """SQLite cannot notify, so a pipe wakes the trainers that were forked from the same process."""

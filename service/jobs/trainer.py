@@ -40,6 +40,7 @@ class Trainer:
                     log.exception("Cannot reach the store or the queue. Trying until it is back.")
                 failing = True
                 time.sleep(SWEEP_SECONDS)
+        self._lane.close()
 
     def stop(self) -> None:
         """Makes `run` return soon, with any job in hand queued again."""
