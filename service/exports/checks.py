@@ -172,7 +172,7 @@ def _check_weights(fit: Fit) -> None:
     _each(sound.all(axis=1), "has a count that is negative or too large")
     _each(tree.weights > 0, "has no weight")
     below = np.bincount(tree.nodes["parent"][1:], tree.weights[1:], size)
-    balanced = np.isclose(below, tree.weights, rtol=ROUNDING, atol=0)
+    balanced = np.abs(below - tree.weights) <= ROUNDING * tree.weights
     _each(balanced | (below == 0), "does not weigh what its children do")
     if tree.costs is not None:
         require(len(tree.costs) == class_count, "costs must have a row a class")

@@ -38,9 +38,7 @@ def write(model: Model, level: int) -> bytes:
     pruned, features = Pruned(model, level), model.schema.features
     _check(pruned)
     # Inputs and inner values share one set of names.
-    prefix = "_"
-    while any(feature.name.startswith(prefix) for feature in features):
-        prefix += "_"
+    prefix = pruned.free_prefix("_")
     # A lone leaf still needs a column, for the number of rows.
     columns, ends = pruned.tested or [features[0]], pruned.ends()
     labels = np.array(

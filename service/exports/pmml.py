@@ -64,7 +64,7 @@ def _field(feature: Feature) -> str:
 
 
 def _outputs(schema: Schema) -> Iterator[str]:
-    """Named as in the `sql` format, but for a name that an input has taken."""
+    """Inputs and outputs share one set of names."""
     taken = {schema.target, *(feature.name for feature in schema.features)}
 
     def name(wanted: str) -> str:
@@ -75,8 +75,8 @@ def _outputs(schema: Schema) -> Iterator[str]:
 
     yield "<Output>"
     yield (
-        f'<OutputField name={name("prediction")} feature="predictedValue" optype="categorical"'
-        f' dataType="{_TYPES[type(schema.classes[0])]}"/>'
+        f'<OutputField name={name("predicted_" + schema.target)} feature="predictedValue"'
+        f' optype="categorical" dataType="{_TYPES[type(schema.classes[0])]}"/>'
     )
     for label in map(spell, schema.classes):
         yield (

@@ -30,9 +30,7 @@ def write(
     _check(pruned, engine)
 
     # What each row carries through the subqueries, by names that no feature has.
-    prefix = "row_"
-    while any(feature.name.lower().startswith(prefix) for feature in pruned.tested):
-        prefix += "_"
+    prefix = pruned.free_prefix("row_")
     carried = {}
     if id_column is not None:
         carried[f"{prefix}id"] = f"source.{engine.name(id_column)}"

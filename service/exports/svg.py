@@ -48,7 +48,8 @@ def write(model: Model, level: int) -> str:
         tops[node] = (tops[min(split.branches)] + tops[max(split.branches)]) // 2
     page_height = top + ROW * len(leaves) + MARGIN - (ROW - CARD)
 
-    edges, drawn = [], []
+    edges: list[str] = []
+    drawn = []
     for card in cards:
         kind, node, depth, _ = card.step
         drawn.append(_draw(pruned, card, lefts[depth], tops[node], widths[depth]))

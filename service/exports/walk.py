@@ -77,6 +77,12 @@ class Pruned:
         support = amount(self.supports[node])
         return f"node {node}, support {support}, confidence {self.confidence(node):.3f}"
 
+    def free_prefix(self, prefix: str) -> str:
+        """Lengthens a prefix for a format's own names until no feature has it, in any case."""
+        while any(feature.name.lower().startswith(prefix) for feature in self.schema.features):
+            prefix += "_"
+        return prefix
+
     def require_one_path(self, format: str) -> None:
         if self.spreads:
             raise inexpressible(

@@ -101,7 +101,7 @@ def pypmml(model, level, values):
     answers = [evaluator.predict(row) for row in rows]
     names = [f"probability_{spell(label)}" for label in model.schema.classes]
     return (
-        [answer["prediction"] for answer in answers],
+        [answer[f"predicted_{model.schema.target}"] for answer in answers],
         [[answer[name] for name in names] for answer in answers],
         None,
     )
