@@ -84,7 +84,8 @@ class Jobs:
         if max_cells is not None:
             query = query.where(versions.c.cells <= max_cells)
         with self._database.connect() as connection:
-            return connection.scalar(query.order_by(versions.c.id).limit(1))
+            oldest: int | None = connection.scalar(query.order_by(versions.c.id).limit(1))
+            return oldest
 
     def depth(self) -> dict[str, int]:
         """How many jobs are `queued`, and how many `training`."""

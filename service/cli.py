@@ -89,7 +89,7 @@ def keys() -> None:
 @keys.command()
 @click.argument("name")
 @click.option("--scope", required=True, type=click.Choice(api_keys.SCOPES))
-def create(name: str, scope: str) -> None:
+def create(name: str, scope: api_keys.Scope) -> None:
     """Make a key and print it. It cannot be shown again."""
     with _migrated() as store:
         click.echo(api_keys.create_key(store, name, scope))

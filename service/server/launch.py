@@ -47,7 +47,7 @@ def serve(
             "Use it with --host 127.0.0.1, or leave it out and use a key.",
         )
     keys.environment_keys(settings)
-    context, queue = _prepare(settings, store, training=trainers > 0)
+    context, queue = _prepare(settings, store)
     if not no_auth and (path := keys.write_first_key(store, settings)):
         print(f"A first API key, with the write scope, is in {path}", flush=True)
     with tempfile.TemporaryDirectory(prefix="secateur-metrics-") as folder:
@@ -60,18 +60,18 @@ def serve(
 
 
 def work(settings: Settings, store: Store, *, trainers: int) -> None:
-    context, queue = _prepare(settings, store, training=True)
+    context, queue = _prepare(settings, store)
     print("Secateur is waiting for jobs", flush=True)
     _run(store, _trainers(context, queue, trainers))
 
 
-def _prepare(settings: Settings, store: Store, *, training: bool) -> tuple[Context, JobQueue]:
+def _prepare(settings: Settings, store: Store) -> tuple[Context, JobQueue]:
     logs.configure()
     store.migrate()
     store.database.scrub()  # a crash may have come between a deletion and its scrub
     queue = JobQueue(store, settings.small_job_cells)
     log.info("Loading the kernels. The first start compiles them, which takes about a minute.")
-    trees.warm_up(training=training)
+    trees.warm_up()
     tables.warm_up()
     models = ModelCache(store, settings.model_cache_bytes)
     return Context(settings, store, models, queue.enqueue), queue
