@@ -1,6 +1,5 @@
 """Runs each export in the engine that it is for, and compares the answers with the learner's."""
 
-import os
 import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -13,6 +12,7 @@ from service import trees
 from service.exports import export
 from service.exports.wording import spell
 from tests.exports.models import probes
+from tests.support.databases import SERVER_URL
 
 TABLE = 'my "rows"'
 
@@ -68,7 +68,7 @@ def sqlite(model, level, values):
 def postgresql_connection():
     import psycopg
 
-    return psycopg.connect(os.environ["SECATEUR_TEST_DATABASE_URL"].replace("+psycopg", ""))
+    return psycopg.connect(SERVER_URL)
 
 
 def postgresql(model, level, values):
