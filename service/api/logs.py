@@ -1,7 +1,6 @@
 """JSON lines on standard error. They never hold a cell, a query string or a key."""
 
 import asyncio
-import atexit
 import json
 import logging
 import os
@@ -66,7 +65,6 @@ class RequestLog:
 
     def __init__(self) -> None:
         self._lines = bytearray()
-        atexit.register(self.flush)
 
     def write(self, **fields: object) -> None:
         line = orjson.dumps(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from models_store import ApiKey, Store
+from models_store import Store
 from models_store.catalog import NAME
 from service.errors import Forbidden, Invalid, Unauthenticated
 from service.settings import Settings
@@ -70,14 +70,6 @@ def create_key(store: Store, name: str, scope: Scope) -> str:
     secret = _new_secret()
     store.keys.add(name, scope, _digest(secret))
     return secret
-
-
-def list_keys(store: Store) -> list[ApiKey]:
-    return store.keys.all()
-
-
-def revoke_key(store: Store, name: str) -> None:
-    store.keys.revoke(name)
 
 
 def write_first_key(store: Store, settings: Settings) -> Path | None:
