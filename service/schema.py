@@ -7,6 +7,13 @@ ColumnType = Literal["numeric", "categorical", "datetime"]
 Label = str | int | float | bool
 
 
+def spell(label: Label) -> str:
+    """A label or a number as text, as JSON would have it but with no `.0` on a whole number."""
+    if isinstance(label, bool):
+        return "true" if label else "false"
+    return repr(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
 @dataclass(frozen=True)
 class Feature:
     """One input column, and how its cells become the float64 values that a tree tests.
