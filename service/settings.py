@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -31,8 +32,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     # Training jobs
     max_queued_jobs: int = 100
     small_job_cells: int = 2_500_000
-    job_time_limit_seconds: float = 3600
-    job_lease_seconds: float = 15
+    job_time_limit_seconds: Annotated[float, msgspec.Meta(gt=0)] = 3600
+    job_lease_seconds: Annotated[float, msgspec.Meta(ge=1)] = 15
     job_max_crashes: int = 5
 
     # Serving

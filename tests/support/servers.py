@@ -111,6 +111,21 @@ class Server:
         started = re.findall(r"Started (\S+) as process (\d+)", self.output)
         return {name: int(pid) for name, pid in started}
 
+    @property
+    def processes(self):
+        """The parent's id of each process of this server that is still running, by its own id."""
+        listing = subprocess.check_output(["ps", "-A", "-o", "pgid=,pid=,ppid=,stat="], text=True)
+        return {
+            int(pid): int(parent)
+            for group, pid, parent, state in map(str.split, listing.splitlines())
+            if int(group) == self.process.pid and not state.startswith("Z")
+        }
+
+    @property
+    def web_workers(self):
+        web = self.children["web"]
+        return [pid for pid, parent in self.processes.items() if parent == web]
+
     def _announcement(self):
         assert self.process.poll() is None, self.output
         return re.search(r"Secateur is (?:serving at (\S+)|waiting for jobs)\n", self.output)
