@@ -40,12 +40,14 @@ def serve(
     trainers: int,
     no_auth: bool,
 ) -> None:
-    if not Address.find_free(host, port).is_loopback and no_auth:
+    address = Address.resolve(host, port)
+    if no_auth and not address.is_loopback:
         raise Invalid(
             "open_address",
             f"--no-auth would open every model to anyone who can reach {host}. "
             "Use it with --host 127.0.0.1, or leave it out and use a key.",
         )
+    address.if_free()
     keys.environment_keys(settings)
     context, queue = _prepare(settings, store)
     if not no_auth and (path := keys.write_first_key(store, settings)):
@@ -54,7 +56,7 @@ def serve(
         metrics.share_between_workers(Path(folder))
         app = create_asgi_app(context, no_auth=no_auth)
         # The port is checked again, as compiling the kernels may have taken a while.
-        web = Web(app, Address.find_free(host, port), workers)
+        web = Web(app, address.if_free(), workers)
         # Trainers stop last, so that requests which are waiting for a small job get it.
         _run(store, [Child("web", web.run, GRACE_SECONDS + 2)], _trainers(context, queue, trainers))
 
@@ -66,8 +68,8 @@ def work(settings: Settings, store: Store, *, trainers: int) -> None:
 
 
 def _prepare(settings: Settings, store: Store) -> tuple[Context, JobQueue]:
-    logs.configure()
     store.migrate()
+    logs.configure()
     store.database.scrub()  # a crash may have come between a deletion and its scrub
     queue = JobQueue(store, settings.small_job_cells)
     log.info("Loading the kernels. The first start compiles them, which takes about a minute.")

@@ -1,6 +1,7 @@
 """gunicorn, set up to serve an application that was built before the fork."""
 
 import ipaddress
+import os
 import socket
 from dataclasses import dataclass
 from typing import Any
@@ -21,17 +22,24 @@ class Address:
     port: int
 
     @classmethod
-    def find_free(cls, host: str, port: int) -> "Address":
-        """Port 0 picks any. Workers share their port, so a second server would bind it silently."""
+    def resolve(cls, host: str, port: int) -> "Address":
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-            family, *_, address = min(found, key=lambda each: each[0])  # IPv4 first
-            with socket.create_server(address, family=family) as probe:
-                return cls(*probe.getsockname()[:2])
+        except (OSError, UnicodeError) as error:
+            raise Invalid("bad_address", f"--host {host!r} is no address: {error}.") from error
+        *_, address = min(found, key=lambda each: each[0])  # IPv4 first
+        return cls(str(address[0]), port)
+
+    def if_free(self) -> "Address":
+        """Port 0 picks any. Workers share their port, so a second server would bind it silently."""
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        try:
+            with socket.create_server((self.host, self.port), family=family) as probe:
+                return Address(self.host, probe.getsockname()[1])
         except OSError as error:
             raise Invalid(
                 "bad_address",
-                f"Cannot listen on {host}, port {port}: {error.strerror}. "
+                f"Cannot listen on {self}: {os.strerror(error.errno or 0)}. "
                 "Choose another --host or --port.",
             ) from error
 
