@@ -7,6 +7,7 @@ reason about interleaving. Readers see a snapshot and never wait.
 import fcntl
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -15,10 +16,14 @@ from typing import Any
 import msgspec
 from sqlalchemy import URL, Connection, Double, Table, create_engine, event, literal_column
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.pool import PoolProxiedConnection
 
 from models_store.errors import StoreError, StoreFull, StoreUnavailable
 from models_store.tables import state
 
+# How long to wait for another's lock, or for a connection.
+_PATIENCE_SECONDS = 60
 # Arbitrary names for PostgreSQL's advisory locks.
 _WRITE_LOCK, _SETUP_LOCK = 0x5ECA7E01, 0x5ECA7E02
 
@@ -31,8 +36,9 @@ _POSTGRESQL_TIMEOUTS = {
 }
 # A client that has gone silent must not keep the write lock.
 _POSTGRESQL_SETUP = ("SET idle_in_transaction_session_timeout = '60s'",)
+_SQLITE_PATIENCE = f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}"
 _SQLITE_SETUP = (
-    "PRAGMA busy_timeout = 60000",
+    _SQLITE_PATIENCE,
     "PRAGMA synchronous = FULL",
     "PRAGMA foreign_keys = ON",
     "PRAGMA secure_delete = ON",
@@ -49,14 +55,16 @@ class Database:
             url if self.file else url.set(query={**_POSTGRESQL_TIMEOUTS, **url.query}),
             isolation_level="AUTOCOMMIT",  # transactions are begun by hand, to choose their kind
             pool_pre_ping=not self.file,
-            max_overflow=-1,
+            max_overflow=-1 if self.file else 5,  # PostgreSQL allows only so many connections
+            pool_timeout=_PATIENCE_SECONDS,
             hide_parameters=True,
             json_serializer=_to_json,
             json_deserializer=msgspec.json.decode,
         )
         event.listen(self._engine, "connect", self._set_up)
         self._driver = self._engine.dialect.loaded_dbapi
-        self._watcher: Any = None
+        self._watched: PoolProxiedConnection
+        self._watcher: Any = None  # a cursor on it
         self._watcher_lock = threading.Lock()
         # The database's clock, on which all machines agree.
         self.now = literal_column(
@@ -133,16 +141,29 @@ class Database:
                     return self._read_generation()
                 except self._driver.Error:
                     self._close_watcher()
-            with self._naming_outages():
-                self._watched = self._engine.raw_connection()
-                self._watcher = self._watched.cursor()
+        with self._naming_outages():
+            fresh = self._engine.raw_connection()  # in an outage, threads must not queue for this
+            with self._watcher_lock:
+                self._close_watcher()
+                self._watched, self._watcher = fresh, fresh.cursor()
                 return self._read_generation()
 
     def scrub(self) -> None:
         """Empties SQLite's log, where deleted rows would otherwise stay readable."""
-        if self.file:
-            with suppress(StoreFull, StoreUnavailable), self.connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+        if not self.file:
+            return
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        with suppress(StoreFull, StoreUnavailable), self.connect() as connection:
+            run = connection.exec_driver_sql
+            # SQLite would wait out a long reader with the write lock held, so it gets short turns.
+            run("PRAGMA busy_timeout = 10").close()
+            try:
+                while (
+                    run("PRAGMA wal_checkpoint(TRUNCATE)").scalar() and time.monotonic() < deadline
+                ):
+                    time.sleep(0.01)
+            finally:
+                run(_SQLITE_PATIENCE).close()
 
     def close(self) -> None:
         with self._watcher_lock:
@@ -160,6 +181,8 @@ class Database:
     def _naming_outages(self) -> Iterator[None]:
         try:
             yield
+        except PoolTimeout as error:
+            raise _outage(error) from error
         except (DBAPIError, self._driver.Error) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
             if isinstance(cause, (self._driver.OperationalError, self._driver.InternalError)):

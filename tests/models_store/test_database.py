@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -5,6 +6,7 @@ from sqlalchemy import event, make_url
 
 from models_store import Store, StoreError, StoreFull, StoreUnavailable
 from tests.support.databases import administer
+from tests.support.servers import eventually
 from tests.support.stored import queue, ready, table
 
 
@@ -65,3 +67,18 @@ def test_a_wrong_url_is_refused_and_not_quoted(tmp_path, url):
     with pytest.raises(StoreError, match="postgresql") as raised:
         Store(tmp_path, url)
     assert "secret" not in raised.value.detail
+
+
+def test_a_deletion_waits_out_a_reader_without_holding_up_writers(store):
+    if store.database.file is None:
+        pytest.skip("only SQLite has a log to empty")
+    dataset = store.datasets.create(table())
+    with ThreadPoolExecutor() as pool:
+        with store.database.read() as reader:
+            reader.exec_driver_sql("SELECT * FROM state").all()
+            deletion = pool.submit(store.datasets.delete, dataset.id)
+            eventually(lambda: store.datasets.page(1).total == 0)
+            ready(store)
+            assert not deletion.done()
+        deletion.result()
+    assert store.database.file.with_suffix(".db-wal").stat().st_size == 0
