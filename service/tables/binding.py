@@ -1,0 +1,80 @@
+"""Which of a table's columns stand for a model's, and whether any that matter are absent."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from service.errors import Fault, Invalid
+from service.schema import Schema
+from service.tables.cells import NO_ROWS, Rows, from_arrow, from_values
+from service.tables.names import match, name_key, one_edit_apart, only
+from service.tables.table import Table
+from service.tables.wording import listed, quoted
+
+
+class Binding:
+    """Depends on the names alone, so that requests of the same shape can share it."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        required: Collection[str],
+        table: Table,
+        id_column: str | None,
+        absent_missing: bool,
+    ) -> None:
+        features = [feature.name for feature in schema.features]
+        others = [name for name in (schema.target, schema.weight, id_column) if name is not None]
+        self._found = match({*features, *others}, table.names)
+        # Whether some name is spelt in several ways, by different records.
+        self.has_variants = any(len(positions) > 1 for positions in self._found.values())
+        self.absent = [name for name in features if name in required and name not in self._found]
+        if self.absent and not absent_missing:
+            self._check_absent(table)
+
+    def position(self, name: str, table: Table) -> int | None:
+        positions = self._found.get(name)
+        if positions is None:
+            return None
+        return positions[0] if table.keyed else only(name, positions, table.names)
+
+    def merge_variants(self, table: Table) -> None:
+        """Gathers the values of keys that records spell in several ways into the first's column."""
+        for positions in self._found.values():
+            if len(positions) > 1 and table.keyed:
+                variants = zip(*(table.values(position) for position in positions), strict=True)
+                values = [next((v for v in row if v is not None), None) for row in variants]
+                cells, nested = from_values(values, table.options.decimal)
+                table.replace(positions[0], from_arrow(cells)[0], nested)
+
+    def omitting(self, name: str, table: Table) -> Rows:
+        """The rows that lack this column altogether."""
+        if name not in self._found:
+            return np.arange(table.row_count)
+        if table.records is None:
+            return NO_ROWS
+        keys = [table.names[position] for position in self._found[name]]
+        return np.flatnonzero([record.keys().isdisjoint(keys) for record in table.records])
+
+    def _check_absent(self, table: Table) -> None:
+        taken = {position for positions in self._found.values() for position in positions}
+        unknown = [name for position, name in enumerate(table.names) if position not in taken]
+        lenient = "To read what is absent as gaps, send absent=missing."
+        if not table.keyed or (unknown and not taken):
+            raise Invalid(
+                "missing_column",
+                f"The model needs {listed(self.absent)}, but the table has only "
+                f"{listed(table.names)}. Add or rename the columns. {lenient}",
+                [Fault(None, name, "The column is absent.") for name in self.absent[:10]],
+            )
+        keys = [(key, name_key(key)) for key in unknown]
+        for name in self.absent:
+            wanted = name_key(name)
+            for key, spelling in keys:
+                if one_edit_apart(spelling, wanted):
+                    raise Invalid(
+                        "misspelt_column",
+                        f"No record has {quoted(name)}, which the model tests, and the key "
+                        f"{quoted(key)} is unknown. Rename it if it is a slip. {lenient}",
+                        [Fault(None, key, f"Did you mean {quoted(name)}?")],
+                    )

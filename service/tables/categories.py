@@ -1,0 +1,130 @@
+"""What a cell means in a categorical column, and which of a model's categories it is."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from service.tables.cells import (
+    TIMESTAMP,
+    Cells,
+    Floats,
+    distinct,
+    floats,
+    is_number,
+    is_text,
+    mask,
+    number_text,
+    trimmed,
+    without,
+)
+from service.tables.dates import date_text
+from service.tables.numbers import PLAIN_NUMBER, missing_numbers
+from service.tables.table import Table
+
+BOOLEANS = ("false", "true")
+# A number with a zero in front is a code: 007 is not 7.
+CODE = r"[-+]?0\d+"
+_NUMBER = re.compile(f"(?!{CODE}$){PLAIN_NUMBER}", re.ASCII)
+
+
+class Categories(NamedTuple):
+    names: Cells  # text, with null for a gap; a name may repeat, or belong to no row
+    positions: NDArray[np.integer[Any]]  # [row], into names
+
+    def used(self) -> Cells:
+        """The distinct names that some row has."""
+        counts = np.bincount(self.positions.astype(np.intp), minlength=len(self.names))
+        return self.names.filter(counts > 0).drop_null().unique()
+
+    def codes(self, known: Cells) -> Floats:
+        """[name]: its position in `known`, -1 if it is not there, or NaN for a gap."""
+        found = floats(pc.index_in(self.names, known))
+        return np.where(np.isnan(found) & mask(self.names.is_valid()), -1.0, found)
+
+
+def read_categories(cells: Cells, table: Table) -> Categories:
+    """Names each distinct cell, in one spelling whatever the format."""
+    values, positions = distinct(cells)
+    if is_text(values):
+        return Categories(_respelt(trimmed(values, table.options.missing_values)), positions)
+    if is_number(values) and table.options.missing_values:
+        values = without(values, np.isin(floats(values), missing_numbers(table)))
+    if values.type == TIMESTAMP:
+        seconds = floats(values.cast(pa.int64())) / 1e6
+        names = [None if np.isnan(moment) else date_text(moment) for moment in seconds]
+    elif values.type == pa.float64():
+        names = [
+            None if np.isnan(number) else number_text(number) for number in floats(values).tolist()
+        ]
+    else:
+        return Categories(values.cast(pa.string()), positions)
+    return Categories(pa.array(names, pa.string()), positions)
+
+
+def _respelt(text: Cells) -> Cells:
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        # Arrow's own normalisation does not compose accents.
+        composed = (name and unicodedata.normalize("NFC", name) for name in text.to_pylist())
+        text = pc.replace_substring(pa.array(composed, pa.string()), "\u00a0", " ")
+    lower = pc.ascii_lower(text)
+    if pc.all(pc.is_in(lower.drop_null(), pa.array(BOOLEANS))).as_py():
+        return lower
+    if pc.any(pc.ends_with(text, "0")).as_py():
+        return pc.replace_substring_regex(text, r"^(0|-?[1-9]\d*)\.0+$", r"\1")
+    return text
+
+
+def folded(text: str) -> str:
+    """What is left of a text without its letter case, its spacing and its variant forms."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def likeness(name: str) -> str:
+    """Equal for names that may be one category spelt in two ways: Yes and yes, 1.50 and 1.5."""
+    key = folded(name)
+    if _NUMBER.fullmatch(key) and not key.lstrip("-").isdigit():
+        return number_text(float(key))
+    return key.removesuffix(".")
+
+
+def look_alikes(names: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(likeness(name), []).append(name)
+    return groups
+
+
+class Vocabulary:
+    """A model's categories of one column, ready for look-ups."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.exact = {name: float(code) for code, name in enumerate(names)}
+
+    def encode(self, categories: Categories) -> Floats:
+        """[row]: the code, -1 for a category that the model has not seen, or NaN for a gap."""
+        codes = categories.codes(self._arrow)
+        strangers = np.flatnonzero(codes < 0)
+        if len(strangers):
+            codes[strangers] = [*map(self.nearest, categories.names.take(strangers).to_pylist())]
+        return codes[categories.positions]
+
+    def nearest(self, name: str) -> float:
+        """The code of the one category that is spelt like `name`, or else -1."""
+        alike = self._alike.get(likeness(name), ())
+        return self.exact[alike[0]] if len(alike) == 1 else -1.0
+
+    @cached_property
+    def _arrow(self) -> Cells:
+        return pa.array(self.names, pa.string())
+
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        return look_alikes(self.names)

@@ -1,0 +1,143 @@
+"""A column's cells, as one Arrow array, and their text.
+
+Whatever the format, cells are integers, floats, booleans, timestamps or text (which may be
+dictionary-encoded), with null for an empty one.
+"""
+
+import datetime
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Cells: TypeAlias = Any  # pa.Array; pyarrow has no type stubs
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+TIMESTAMP = pa.timestamp("us")
+# Text that is a gap in a column of any type.
+GAPS = ("", "?")
+# Past this, a float64 no longer holds every whole number.
+EXACT = 2**53
+
+NO_ROWS: Rows = np.empty(0, np.intp)
+_ARROW_TYPES = {
+    frozenset(kinds): arrow_type
+    for kinds, arrow_type in [
+        ((), pa.string()),
+        ((str,), pa.string()),
+        ((bool,), pa.bool_()),
+        ((int,), pa.int64()),
+        ((float,), pa.float64()),
+        ((int, float), pa.float64()),
+        ((datetime.date,), pa.date32()),
+        ((datetime.datetime,), TIMESTAMP),
+    ]
+}
+
+
+def is_text(cells: Cells) -> bool:
+    return bool(cells.type == pa.string() or pa.types.is_dictionary(cells.type))
+
+
+def is_number(cells: Cells) -> bool:
+    return bool(pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type))
+
+
+def from_values(values: Sequence[Any], decimal: str | None = None) -> tuple[Cells, Rows]:
+    """Python values as cells, and the rows that held a list or an object in place of a value.
+
+    A column of mixed types becomes text, with `decimal` as the mark in its numbers.
+    """
+    kinds = frozenset(map(type, values)) - {type(None)}
+    if kinds in _ARROW_TYPES:
+        try:
+            return pa.array(values, _ARROW_TYPES[kinds]), NO_ROWS
+        except (pa.ArrowInvalid, OverflowError, UnicodeError):
+            pass  # An integer is too long, or text holds half a surrogate pair.
+    nested = np.flatnonzero([isinstance(value, list | dict) for value in values])
+    return pa.array([_value_text(value, decimal) for value in values], pa.string()), nested
+
+
+def _value_text(value: Any, decimal: str | None) -> str | None:
+    if value is None or isinstance(value, list | dict) or value != value:
+        return None
+    if isinstance(value, float):
+        text = number_text(value)
+        # A fourth decimal keeps 1.234 from being taken for thousands.
+        return text.replace(".", decimal) if decimal else text + "0" * (text[-4:-3] == ".")
+    text = str(value).encode(errors="replace").decode()
+    return text.lower() if isinstance(value, bool) else text
+
+
+def from_arrow(cells: Cells) -> tuple[Cells, Rows]:
+    """Any Arrow column as cells, and the rows that held something other than one value."""
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    kind, types = cells.type, pa.types
+    if kind in (pa.float64(), pa.string(), pa.bool_(), TIMESTAMP) or types.is_integer(kind):
+        return cells, NO_ROWS
+    if isinstance(cells, pa.ExtensionArray):
+        return from_arrow(cells.storage)
+    if types.is_dictionary(kind):
+        values, nested = from_arrow(cells.dictionary)
+        if len(nested):
+            return pa.nulls(len(cells), pa.string()), np.flatnonzero(mask(cells.is_valid()))
+        if is_text(values) and len(values):
+            return pa.DictionaryArray.from_arrays(cells.indices, values), NO_ROWS
+        return values.take(cells.indices), NO_ROWS
+    if types.is_floating(kind):
+        return cells.cast(pa.float64()), NO_ROWS
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return cells.cast(TIMESTAMP, safe=False), NO_ROWS
+    if types.is_decimal(kind) and kind.scale > 0:
+        # By way of text, which gives the nearest float.
+        return cells.cast(pa.string()).cast(pa.float64()), NO_ROWS
+    try:
+        return cells.cast(pa.string()), NO_ROWS
+    except pa.ArrowException:
+        return pa.nulls(len(cells), pa.string()), np.flatnonzero(mask(cells.is_valid()))
+
+
+def number_text(number: float) -> str:
+    """The shortest text that reads back, with no decimal point in a whole number."""
+    return str(int(number)) if abs(number) <= EXACT and number == int(number) else repr(number)
+
+
+def trimmed(text: Cells, missing_values: Sequence[str | float] = ()) -> Cells:
+    """Text without the spaces around it, and null where it stands for a gap."""
+    text = pc.utf8_trim(pc.utf8_trim_whitespace(text), "\0")
+    gaps = [*GAPS, *(str(value).strip() for value in missing_values)]
+    return without(text, pc.is_in(text, pa.array(gaps)))
+
+
+def without(cells: Cells, unwanted: Cells) -> Cells:
+    return pc.if_else(unwanted, pa.scalar(None, cells.type), cells)
+
+
+def distinct(cells: Cells) -> tuple[Cells, NDArray[np.integer[Any]]]:
+    """The distinct cells, and each row's position among them. The last is null, for the gaps."""
+    coded = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
+    values, positions = coded.dictionary, coded.indices
+    if positions.null_count:
+        positions = positions.cast(pa.int32()).fill_null(len(values))
+    return pa.concat_arrays([values, pa.nulls(1, values.type)]), positions.to_numpy()
+
+
+def mask(flags: Cells) -> Mask:
+    """Arrow booleans as numpy's, with null as false."""
+    known = flags.fill_null(False) if flags.null_count else flags
+    return np.asarray(known.to_numpy(zero_copy_only=False))
+
+
+def matches(text: Cells, pattern: str) -> Mask:
+    return mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def floats(cells: Cells) -> Floats:
+    """Numbers, or text that is plainly numbers, with NaN for null. The result may be read-only."""
+    return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))

@@ -1,0 +1,296 @@
+"""Rows -> the values that a model's tree tests. The schema decides; nothing is inferred."""
+
+from collections.abc import Sequence
+from math import isfinite, nan
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.errors import SHOWN, Fault, Invalid, Notice
+from service.schema import Label, Schema
+from service.tables import readings
+from service.tables.binding import Binding
+from service.tables.categories import Categories, Vocabulary, read_categories
+from service.tables.cells import EXACT, Floats, Rows, number_text
+from service.tables.inference import READERS, shown
+from service.tables.names import locate
+from service.tables.readings import Reading, Remark
+from service.tables.table import FEW_ROWS, Table
+from service.tables.training import labelled_rows, read_weights
+from service.tables.wording import counted, listed, notice, quoted, refusal
+
+# How many shapes of request a model remembers.
+_SHAPES = 64
+# A feature's position in the rows (-1 if absent), its name, and the codes of its cells by value:
+# None for a numeric feature, whose cells stand for themselves.
+_Step = tuple[int, str, dict[Any, float] | None]
+
+
+class Encoded:
+    """A table in a model's terms. The class attributes are what holds for most requests."""
+
+    # The numbers of the rows in `values`, if some that were sent are left out.
+    kept: Rows | None = None
+    # One for each row that was skipped.
+    errors: tuple[Fault, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+    # One for each row that was sent.
+    ids: Sequence[Any] | None = None
+    # For labelled rows only. -1 is a label that the model does not know.
+    labels: NDArray[np.int32]
+    unknown_labels: tuple[str, ...] = ()
+    weights: Floats | None = None
+
+    def __init__(self, schema: Schema, values: Floats, row_count: int) -> None:
+        self.values = values  # [feature, row]
+        self.row_count = row_count
+        # Counts of cells, by feature.
+        self.missing: dict[str, int] = {}
+        self.unseen: dict[str, int] = {}
+        self._schema = schema
+        self._strangers: dict[int, Categories] = {}
+
+    def actual(self, feature: int, row: int) -> Any:
+        """What `values[feature, row]` stands for, as JSON has it."""
+        value, about = float(self.values[feature, row]), self._schema.features[feature]
+        if about.type != "categorical" or value != value:
+            return shown(value, about.type)
+        if value >= 0:
+            return about.categories[int(value)]
+        names, positions = self._strangers[feature]
+        return names[int(positions[row if self.kept is None else self.kept[row]])].as_py()
+
+    def spread(self, items: list[Any]) -> list[Any]:
+        """From an item a kept row to an item a sent row, with None for the others."""
+        if self.kept is None:
+            return items
+        by_row = dict(zip(self.kept.tolist(), items, strict=True))
+        return [by_row.get(row) for row in range(self.row_count)]
+
+
+class Encoder:
+    """Made once for a model. `required` names the features that a table must have."""
+
+    def __init__(self, schema: Schema, required: frozenset[str] | None = None) -> None:
+        self._schema = schema
+        self._names = [feature.name for feature in schema.features]
+        self._required = frozenset(self._names) if required is None else required
+        self._vocabularies = [Vocabulary(feature.categories) for feature in schema.features]
+        self._classes = Vocabulary([_name(label) for label in schema.classes])
+        self._plans: dict[tuple[Any, ...], tuple[Binding, list[_Step] | None]] = {}
+
+    def encode(
+        self,
+        table: Table,
+        *,
+        skip_errors: bool = False,
+        absent_missing: bool = False,
+        id_column: str | None = None,
+        labelled: bool = False,
+    ) -> Encoded:
+        if not table.row_count:
+            raise Invalid("empty_table", "The table is empty. Send at least one row of data.")
+        shape = table.names, table.keyed, id_column, absent_missing
+        binding, steps = self._plans.get(shape) or self._plan(shape, table)
+        encoded = None
+        if table.row_count <= FEW_ROWS and steps is not None and not labelled:
+            encoded = self._encode_plain_rows(table, steps)
+        if encoded is None:
+            encoded = self._encode_columns(table, binding, skip_errors, labelled)
+        if binding.absent or table.records is not None:
+            encoded.warnings += self._omissions(table, binding, encoded)
+        if id_column is not None:
+            encoded.ids = _ids(table, self._locate(id_column, "id_column", table, binding))
+        return encoded
+
+    def class_of(self, label: Label) -> int:
+        """The position of a label among the classes, however it is typed, or -1."""
+        name = _name(label).strip()
+        exact = self._classes.exact.get(name)
+        return int(self._classes.nearest(name) if exact is None else exact)
+
+    def _plan(self, shape: tuple[Any, ...], table: Table) -> tuple[Binding, list[_Step] | None]:
+        binding = Binding(self._schema, self._required, table, *shape[2:])
+        steps: list[_Step] = []
+        for feature, vocabulary in zip(self._schema.features, self._vocabularies, strict=True):
+            position = binding.position(feature.name, table)
+            codes = None if feature.type == "numeric" else vocabulary.exact
+            steps.append((-1 if position is None else position, feature.name, codes))
+        plan = binding, None if binding.has_variants else steps
+        if len(self._plans) >= _SHAPES:
+            self._plans.clear()
+        if sum(map(len, table.names)) < 100_000:
+            self._plans[shape] = plan
+        return plan
+
+    def _encode_plain_rows(self, table: Table, steps: list[_Step]) -> Encoded | None:
+        """The short way for a few rows whose cells all speak for themselves, or else None."""
+        if table.options.missing_values or table.broken or table.rows is None:
+            return None
+        flat: list[float] = []
+        missing: dict[str, int] = {}
+        for position, name, codes in steps:
+            for row in table.rows:
+                cell = row[position] if position >= 0 else None
+                kind = type(cell)
+                if cell is None:
+                    cell = nan
+                    missing[name] = missing.get(name, 0) + 1
+                elif codes is None:
+                    if not (isfinite(cell) if kind is float else kind is int and abs(cell) < EXACT):
+                        return None
+                elif (
+                    kind in (list, dict)
+                    or (cell := codes.get(cell if kind is str else _name(cell))) is None
+                ):
+                    return None
+                flat.append(cell)
+        values = np.array(flat, np.float64).reshape(len(steps), table.row_count)
+        encoded = Encoded(self._schema, values, table.row_count)
+        encoded.missing = missing
+        return encoded
+
+    def _encode_columns(
+        self, table: Table, binding: Binding, skip_errors: bool, labelled: bool
+    ) -> Encoded:
+        binding.merge_variants(table)
+        values = np.empty((len(self._names), table.row_count))
+        encoded = Encoded(self._schema, values, table.row_count)
+        warnings = [warning for warning in table.notices if warning.column is None]
+        remarked: dict[int, Reading] = {}
+        for index, name in enumerate(self._names):
+            position = binding.position(name, table)
+            if position is None:
+                values[index] = nan
+            else:
+                reading = self._read(table, position, index, encoded, warnings)
+                values[index] = reading.values
+                if reading.remarks is not None:
+                    remarked[position] = reading
+                    warnings += readings.notices(table, position, reading)
+        if labelled:
+            self._read_labels(table, binding, encoded, warnings, remarked)
+
+        if errors := _faults(table, remarked, skip_errors):
+            good = np.ones(table.row_count, bool)
+            good[[fault.row for fault in errors]] = False
+            rows = np.arange(table.row_count) if encoded.kept is None else encoded.kept
+            encoded.kept, encoded.errors = rows[good[rows]], errors
+        if encoded.kept is not None:
+            encoded.values = values.take(encoded.kept, axis=1)
+            if labelled:
+                encoded.labels = encoded.labels[encoded.kept]
+            if encoded.weights is not None:
+                encoded.weights = encoded.weights[encoded.kept]
+        gaps = np.isnan(encoded.values)
+        if gaps.any():
+            counts = zip(self._names, gaps.sum(axis=1).tolist(), strict=True)
+            encoded.missing = {name: count for name, count in counts if count}
+        encoded.warnings = tuple(warnings)
+        return encoded
+
+    def _read(
+        self, table: Table, position: int, index: int, encoded: Encoded, warnings: list[Notice]
+    ) -> Reading:
+        feature = self._schema.features[index]
+        if feature.type == "numeric" and table.matrix is not None:
+            return Reading(table.matrix[:, position])
+        cells = table.cells(position)
+        if feature.type != "categorical":
+            reading = READERS[feature.type](cells, table)
+        else:
+            categories = read_categories(cells, table)
+            reading = Reading(self._vocabularies[index].encode(categories))
+            if len(rows := np.flatnonzero(reading.values < 0)):
+                encoded._strangers[index], encoded.unseen[feature.name] = categories, len(rows)
+                message = (
+                    f"The model has never seen {listed(_names(categories, rows))} in column "
+                    f"{quoted(feature.name)}. Such a row stops at a node that tests the column."
+                )
+                warnings.append(notice("unseen_category", message, feature.name, rows))
+        return reading.marked(table.nested(position), Remark.NESTED)
+
+    def _read_labels(
+        self,
+        table: Table,
+        binding: Binding,
+        encoded: Encoded,
+        warnings: list[Notice],
+        remarked: dict[int, Reading],
+    ) -> None:
+        target, weight = self._schema.target, self._schema.weight
+        position = self._locate(target, "target", table, binding)
+        cells = table.cells(position)
+        categories = read_categories(cells, table)
+        labels = self._classes.encode(categories)
+        if type(self._schema.classes[0]) in (int, float) and (labels < 0).any():
+            # Among numbers, NA and its like are gaps, as they were in training.
+            labels[READERS["numeric"](cells, table).rows(Remark.PLACEHOLDER)] = nan
+        remarked[position] = Reading(labels).marked(table.nested(position), Remark.NESTED)
+        encoded.kept = labelled_rows(labels, target, warnings)
+        encoded.labels = np.nan_to_num(labels, nan=-1).astype(np.int32)
+        if len(rows := np.flatnonzero(labels < 0)):
+            encoded.unknown_labels = tuple(_names(categories, rows))
+            message = (
+                f"The model does not know the label {listed(encoded.unknown_labels)}. "
+                f"Each such row counts as an error ({counted(len(rows), 'row')})."
+            )
+            warnings.append(notice("unknown_label", message, target, rows))
+        if weight is not None and (at := binding.position(weight, table)) is not None:
+            remarked[at] = read_weights(table, at, ~np.isnan(labels))
+            encoded.weights = np.array(remarked[at].values)
+
+    def _omissions(self, table: Table, binding: Binding, encoded: Encoded) -> tuple[Notice, ...]:
+        return tuple(
+            notice(
+                "absent_column",
+                f"{quoted(name)} is absent from {counted(len(rows), 'row')}, and counts as a gap.",
+                name,
+                rows,
+            )
+            for name in encoded.missing
+            if name in self._required and len(rows := binding.omitting(name, table))
+        )
+
+    @staticmethod
+    def _locate(name: str, role: str, table: Table, binding: Binding) -> int:
+        position = binding.position(name, table)
+        return locate([name], table.names, role)[0] if position is None else position
+
+
+def _name(value: Label) -> str:
+    """The category that a JSON value names."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return number_text(value) if isinstance(value, float) else str(value)
+
+
+def _names(categories: Categories, rows: Rows) -> list[str]:
+    return list(categories.names.take(categories.positions[rows]).unique().to_pylist())
+
+
+def _ids(table: Table, position: int) -> list[Any]:
+    # JSON has no NaN or infinity, and nothing nested is an id.
+    return [
+        None
+        if type(value) in (list, dict) or (type(value) is float and not isfinite(value))
+        else value
+        for value in table.values(position)
+    ]
+
+
+def _faults(table: Table, remarked: dict[int, Reading], skip_errors: bool) -> tuple[Fault, ...]:
+    """The first fault of each bad row, if they are to be skipped. If not, any refuses the table."""
+    found, count = list(table.broken), len(table.broken)
+    for position, reading in sorted(remarked.items()):
+        rows = reading.bad_rows()
+        count += len(rows)
+        if len(rows):
+            found += readings.faults(
+                table, position, reading, rows[: None if skip_errors else SHOWN]
+            )
+    found.sort(key=lambda fault: fault.row or 0)
+    if found and not skip_errors:
+        raise refusal(found, count)
+    return tuple({fault.row: fault for fault in reversed(found)}.values())[::-1]

@@ -1,0 +1,122 @@
+"""Formats that come in typed columns: Parquet, Arrow IPC and tensors."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from service.errors import Invalid, Malformed
+from service.settings import Settings
+from service.tables import limits
+from service.tables.options import DEFAULTS, ReadOptions
+from service.tables.table import Table
+
+# The first four bytes of a Zstandard frame and of an LZ4 frame.
+_FRAMES = (0xFD2FB528, 0x184D2204)
+# What pandas calls the row labels that it saves unasked.
+_FRAME_INDEX = re.compile(r"__index_level_\d+__")
+
+
+def read_parquet(body: bytes, settings: Settings, options: ReadOptions) -> Table:
+    with _reading("Parquet"):
+        footer = pq.read_metadata(pa.BufferReader(body))
+        groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
+        rows = sum(group.num_rows for group in groups)
+        limits.check_shape(settings, rows, footer.num_columns)
+        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+        limits.check_unpacked(settings, sum(chunk.total_uncompressed_size for chunk in chunks))
+        values = sum(chunk.num_values for chunk in chunks)
+        limits.check(settings, "max_cells", values, "The table has {} cells")
+        file = pq.ParquetFile(pa.BufferReader(body), metadata=footer)
+        # The footer does not tell how far repeated text unpacks, so that is counted on the way.
+        size, batches = 0, []
+        step = max(settings.max_body_bytes // settings.max_cell_length, 1_000)
+        for batch in file.iter_batches(batch_size=step, use_threads=False):
+            size += sum(map(_content_size, batch.columns))
+            limits.check_unpacked(settings, size)
+            batches.append(batch)
+        return _of_arrow(pa.Table.from_batches(batches, file.schema_arrow), settings, options)
+
+
+def read_arrow(body: bytes, settings: Settings, options: ReadOptions) -> Table:
+    # A compressed buffer begins with its full size, in the word before the codec's signature.
+    words = np.frombuffer(body, "<u4", len(body) // 8 * 2)
+    starts = words[2::2]
+    sizes = words.view("<i8")[:-1][(starts == _FRAMES[0]) | (starts == _FRAMES[1])]
+    limits.check_unpacked(settings, int(sizes[(sizes > 0) & (sizes < 1 << 44)].sum()))
+    with _reading("Arrow IPC"):
+        open_reader = pa.ipc.open_file if body.startswith(b"ARROW1") else pa.ipc.open_stream
+        table = open_reader(body).read_all()
+        limits.check_shape(settings, table.num_rows, table.num_columns)
+        return _of_arrow(table, settings, options)
+
+
+def from_columns(columns: Mapping[str, Any], settings: Settings) -> Table:
+    """A table of tensors, each a flat array or list."""
+    if len(set(map(len, columns.values()))) > 1:
+        raise Invalid("ragged_row", "Every input must have the same number of rows.")
+    table = Table.of_columns(list(columns), [*map(_tensor, columns.values())], settings, DEFAULTS)
+    table.epoch_dates = True
+    return table
+
+
+def _tensor(column: Any) -> Any:
+    if isinstance(column, np.ndarray):
+        column = column.tolist() if column.dtype.kind in "OSU" else pa.array(column)
+    if isinstance(column, list) and bytes in set(map(type, column)):
+        try:
+            return [cell.decode() if type(cell) is bytes else cell for cell in column]
+        except UnicodeError as error:
+            raise Invalid("bad_value", "An input holds bytes that are not UTF-8 text.") from error
+    return column
+
+
+def _content_size(cells: Any) -> int:
+    """Bytes held, but for the offsets of text, which the limit on cells bounds."""
+    buffers = cells.buffers()
+    if cells.type in (pa.string(), pa.large_string()):
+        return int(pc.sum(pc.binary_length(cells)).as_py() or 0)
+    return sum(buffer.size for buffer in buffers[1:] if buffer is not None)
+
+
+def _of_arrow(table: Any, settings: Settings, options: ReadOptions) -> Table:
+    # Arrow trusts offsets and indices, and a file can have any.
+    table.validate(full=True)
+    names, columns = [], []
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        if not _FRAME_INDEX.fullmatch(name):
+            names.append(name)
+            columns.append(_unshared(cells, settings))
+    return Table.of_columns(names, columns, settings, options)
+
+
+def _unshared(cells: Any, settings: Settings) -> Any:
+    """Turns the layouts in which rows share their text into ones that cannot outgrow the limit."""
+    if pa.types.is_run_end_encoded(cells.type):
+        return pa.chunked_array(
+            [_expanded(chunk) for chunk in cells.chunks],
+            pa.dictionary(pa.int32(), cells.type.value_type),
+        )
+    if cells.type in (pa.string_view(), pa.binary_view()):
+        # A view is four 32-bit words, of which the first is the length.
+        views = (np.frombuffer(chunk.buffers()[1] or b"", "<u4") for chunk in cells.chunks)
+        limits.check_unpacked(settings, sum(int(words[::4].sum()) for words in views))
+    return cells
+
+
+def _expanded(runs: Any) -> Any:
+    positions = np.searchsorted(runs.run_ends.to_numpy(), np.arange(len(runs)), side="right")
+    return pa.DictionaryArray.from_arrays(positions.astype(np.int32), runs.values)
+
+
+@contextmanager
+def _reading(form: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise Malformed("malformed_body", f"The body is not valid {form}: {error}") from error

@@ -1,0 +1,165 @@
+"""JSON: records or arrays of cells, bare or with options beside them, and JSON Lines."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import orjson
+
+from service.errors import Fault, Invalid, Malformed
+from service.settings import Settings
+from service.tables import limits
+from service.tables.formats import json_batches
+from service.tables.formats.layout import default_names
+from service.tables.formats.text import as_utf8
+from service.tables.options import ReadOptions, reader_options
+from service.tables.table import FEW_ROWS, Table, check_names, ragged
+from service.tables.wording import quoted
+
+# From this many bytes, it pays to guess the rows' shape and decode straight into it.
+_BATCH = 16_384
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read(
+    body: bytes, settings: Settings, given: Mapping[str, Any]
+) -> tuple[Table | None, dict[str, Any]]:
+    """The table, if the body has one, and the options beside it."""
+    if len(body) >= _BATCH and (batch := json_batches.read(body, settings, given)):
+        _check_depth(batch[1], settings)
+        return batch
+    try:
+        document = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        body = as_utf8(body)
+        if re.match(rb"\s*\{.*\}[ \t]*[\r\n]\s*\{", body[:1_000_000]):
+            return read_lines(body, settings, reader_options(given)), {}
+        document = _loads(body, settings)
+    if type(document) is list:
+        return read_rows(document, settings, given), {}
+    if type(document) is not dict:
+        raise Invalid("bad_rows", 'The body must be an object like {"rows": [...]}, or an array.')
+    rows = document.pop("rows", None)
+    if document:
+        _check_depth(document, settings)
+        given = {**given, **{key: value for key, value in document.items() if value is not None}}
+    return None if rows is None else read_rows(rows, settings, given), document
+
+
+def read_rows(rows: Any, settings: Settings, options: Mapping[str, Any] | None = None) -> Table:
+    """A table of decoded JSON: records, or arrays whose names are the option `columns`."""
+    if type(rows) is not list:
+        raise Invalid("bad_rows", f"`rows` must be an array of rows, not {quoted(rows)}.")
+    parsed = reader_options(options or {})
+    if rows and type(rows[0]) is list:
+        return _of_arrays(rows, settings, parsed)
+    return _of_records(rows, settings, parsed)
+
+
+def read_lines(body: bytes, settings: Settings, options: ReadOptions) -> Table:
+    body = as_utf8(body)
+    limits.check_shape(settings, body.count(b"\n") - 1, 1)
+    lines = body.splitlines()
+    filled = list(filter(bytes.strip, lines))
+    array = b"[%b]" % b",".join(filled)
+    batch = json_batches.read(array, settings, {}) if len(body) >= _BATCH else None
+    if batch and batch[0].keyed and batch[0].row_count == len(filled):
+        table = batch[0]
+        table.options = options
+    else:
+        numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+        rows = [_loads(line, settings, number) for number, line in numbered]
+        table = (_of_arrays if rows and type(rows[0]) is list else _of_records)(
+            rows, settings, options
+        )
+    table.lines = cache(lambda: [n for n, line in enumerate(body.splitlines(), 1) if line.strip()])
+    return table
+
+
+def _loads(text: bytes, settings: Settings, first_line: int = 1) -> Any:
+    """Strict JSON, or else JSON with NaN and Infinity, which only the standard library reads."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as strict:
+        if "depth" in strict.msg:
+            limits.check(settings, "max_json_depth", 1024, "The JSON nests {} deep or more")
+        problem = f"{strict.msg} at line {strict.lineno + first_line - 1}, column {strict.colno}"
+    try:
+        document = json.loads(text)
+        if not _SURROGATE.search(json.dumps(document, ensure_ascii=False)):
+            return document
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg} at line {error.lineno + first_line - 1}, column {error.colno}"
+    except (ValueError, RecursionError):
+        pass
+    raise Malformed("malformed_json", f"The body is not valid JSON: {problem}.")
+
+
+def _check_depth(options: dict[str, Any], settings: Settings) -> None:
+    """Cells need no such check: nothing looks inside one."""
+    level, depth = list(options.values()), 1
+    while level := [value for value in level if type(value) is list or type(value) is dict]:
+        depth += 1
+        if depth > settings.max_json_depth:
+            limits.check(settings, "max_json_depth", depth, "The JSON nests {} deep or more")
+        level = [
+            item for value in level for item in (value if type(value) is list else value.values())
+        ]
+
+
+def _of_records(records: list[Any], settings: Settings, options: ReadOptions) -> Table:
+    if len(records) == 1 and type(record := records[0]) is dict:
+        table = Table(tuple(record), 1, settings, options)
+        table.rows = [list(record.values())]
+    else:
+        broken = _strangers(records, dict, "an object")
+        if broken:
+            records = [record if type(record) is dict else {} for record in records]
+        names = tuple(dict.fromkeys(chain.from_iterable(records)))
+        table = Table(names, len(records), settings, options)
+        table.records, table.broken = records, broken
+        if len(records) <= FEW_ROWS:
+            table.rows = [list(map(record.get, names)) for record in records]
+    table.keyed = True
+    return table
+
+
+def _of_arrays(rows: list[Any], settings: Settings, options: ReadOptions) -> Table:
+    names = options.columns
+    if names is None and options.header is None:
+        raise Invalid(
+            "bad_rows",
+            "The rows are arrays, so their names must come in `columns`. If the first row holds "
+            "them, send header=true; if there are none, header=false.",
+        )
+    if names is None:
+        header = rows[0] if options.header else default_names(len(rows[0]))
+        names, rows = reader_options({"columns": header}).columns or (), rows[options.header :]
+    check_names(names)
+    width = len(names)
+    broken = _strangers(rows, list, "an array")
+    if broken or set(map(len, rows)) != {width}:
+        broken += [
+            ragged(f"Row {number}", number, row, width)
+            for number, row in enumerate(rows)
+            if type(row) is list and len(row) != width
+        ]
+        broken.sort(key=lambda fault: fault.row or 0)
+        limits.check_shape(settings, len(rows), width)
+        rows = [row if type(row) is list and len(row) == width else [None] * width for row in rows]
+    table = Table(names, len(rows), settings, options)
+    table.rows, table.broken = rows, broken
+    return table
+
+
+def _strangers(rows: list[Any], kind: type, noun: str) -> list[Fault]:
+    if set(map(type, rows)) <= {kind}:
+        return []
+    return [
+        Fault(number, None, f"Row {number} is {quoted(row)}. Every row must be {noun} of cells.")
+        for number, row in enumerate(rows)
+        if type(row) is not kind
+    ]

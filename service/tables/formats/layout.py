@@ -1,0 +1,205 @@
+"""Where the table is among the rows of a file that people made: its header, and its end."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from service.errors import Fault, Invalid, Notice
+from service.settings import Settings
+from service.tables.cells import GAPS, Cells, is_text, mask
+from service.tables.dates import DATE
+from service.tables.options import ReadOptions
+from service.tables.table import Table, ragged
+from service.tables.wording import counted, listed, quoted
+
+# A row of the file's beginning, as trimmed text.
+Row = Sequence[str]
+
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
+_DATUM = re.compile(f"{_NUMBER.pattern}|{DATE}")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_TOTAL = re.compile(
+    r"(?i)(?:(?:grand|sub) ?)?(?:totals?|sum|average|mean|gesamt|summe|totale?|totaal|合计|合計)"
+    r"(?: ?\(.*\))?:?"
+)
+# How far down the header may be.
+_DEEPEST = 30
+
+
+def default_names(count: int) -> list[str]:
+    return [f"column_{number}" for number in range(1, count + 1)]
+
+
+def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
+    """The commonest number of fields (on a tie, the greater), and the share of rows with it."""
+    counts = Counter(len(row) for row in rows if any(row))
+    width = max(counts, key=lambda width: (counts[width], width), default=0)
+    return width, counts[width] / max(counts.total(), 1)
+
+
+def find_header(head: Sequence[Row], options: ReadOptions) -> tuple[list[str], int, list[Notice]]:
+    """The names ("" where there is none), the index of the first row of data, and warnings."""
+    filled = [index for index, row in enumerate(head) if any(row)]
+    if not filled:
+        raise Invalid("empty_table", "The table is empty. Send a header and rows of data.")
+    width = usual_width(head)[0]
+    if options.header is False:
+        return list(options.columns or default_names(width)), 0, []
+    top = filled[0]
+    for index in filled[1:_DEEPEST]:
+        if _is_title(head, top, index, width):
+            top = index
+    if options.header is None:
+        _check_header(head[top], head[top + 1 :], top)
+    names = options.columns or [unicodedata.normalize("NFC", name) for name in head[top]]
+    notices = []
+    if skipped := filled.index(top):
+        message = f"Skipped {counted(skipped, 'row')} above the header, {listed(names[:3])}."
+        notices.append(Notice("title_skipped", message, None, skipped))
+    return list(names), top + 1, notices
+
+
+def _count(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _is_title(head: Sequence[Row], top: int, index: int, width: int) -> bool:
+    """Whether the row at `index` is the header, and everything from `top` to it a title."""
+    row, below = head[index], head[index + 1 :]
+    above = max(map(_count, head[top:index]))
+    if head[top][0].startswith("#") and len(head[top]) != width:
+        return all(not any(line) or line[0].startswith("#") for line in head[top:index])
+    apart = not any(head[index - 1])
+    # A frame's index has no name, which leaves a header one short.
+    short = _count(row) - above - (not head[top][0] and len(head[top]) == width == 2)
+    if short < 0 or (short == 0 and not apart) or _count(row) > width:
+        return False
+    if _data_in(row, below) or _recurring(row, below):
+        return False
+    return (above <= 2 and short > 0) or (
+        (apart or 2 * above <= _count(row) + 1) and _heads_data(row, below)
+    )
+
+
+def _column(rows: Sequence[Row], position: int) -> list[str]:
+    return [row[position] for row in rows if position < len(row) and row[position] not in GAPS]
+
+
+def _heads_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row has a word above every column of numbers or dates, and there is one."""
+    columns = ((name, _column(below[:20], position)) for position, name in enumerate(row))
+    heads = [name for name, cells in columns if cells and all(map(_DATUM.fullmatch, cells))]
+    return bool(heads) and all(any(map(str.isalpha, name)) for name in heads)
+
+
+def _data_in(row: Row, below: Sequence[Row]) -> list[str]:
+    """The row's numbers and dates that have more of the same under them."""
+    data = [(position, cell) for position, cell in enumerate(row) if _DATUM.fullmatch(cell)]
+    cells = [cell for _, cell in data]
+    # Columns may be named for years, or be numbered.
+    if len(cells) < _count(row) and all(map(_YEAR.fullmatch, cells)):
+        return []
+    if len(cells) > 1 and cells[0] in ("0", "1"):
+        if cells == [str(int(cells[0]) + step) for step in range(len(cells))]:
+            return []
+    return [
+        cell
+        for position, cell in data
+        if any(map(_DATUM.fullmatch, _column(below[:20], position) or [cell]))
+    ]
+
+
+def _recurring(row: Row, below: Sequence[Row]) -> bool:
+    """Whether most of the row's cells come again in their columns, as names do not."""
+    again = sum(
+        any(other[position] == cell for other in below if position < len(other))
+        for position, cell in enumerate(row[:50])
+        if cell
+    )
+    return 2 * again > _count(row[:50])
+
+
+def _check_header(row: Row, below: Sequence[Row], index: int) -> None:
+    if (data := _data_in(row, below)) or _recurring(row, below):
+        value = data[0] if data else next(filter(None, row))
+        raise Invalid(
+            "no_header",
+            f"The first row (line {index + 1}) looks like data: it has {quoted(value)} in column "
+            f"{row.index(value) + 1}, as the rows below might. If the file has no header, send "
+            "header=false, with the names in `columns`. If that row is the header, send "
+            "header=true, and take out any repeat of it.",
+        )
+
+
+def blank(cells: Cells) -> Any:
+    """Which cells are empty."""
+    if not is_text(cells):
+        return mask(cells.is_null())
+    return ~mask(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+
+
+def assemble(
+    names: list[str],
+    columns: list[Any],
+    lines: Any,
+    broken: dict[int, Sequence[str]],
+    settings: Settings,
+    options: ReadOptions,
+) -> Table:
+    """Makes the table, without blank rows and unnamed empty columns.
+
+    `lines()` gives each row's line. `broken` has the fields of the rows that do not fit.
+    """
+    count = len(columns[0])
+    empty = np.ones(count, bool)
+    empty[list(broken)] = False
+    for cells in columns:
+        if not empty.any():
+            break
+        rows = np.flatnonzero(empty)
+        empty[rows] = blank(cells if len(rows) == count else cells.take(rows))
+    # With one column, a row with an empty cell is a gap.
+    kept = np.flatnonzero(~empty | (len(columns) == 1))
+    spare = default_names(len(columns))
+    for position in reversed(range(len(columns))):
+        if not names[position] and blank(columns[position]).all():
+            del names[position], columns[position]
+        elif len(kept) < count:
+            columns[position] = columns[position].take(kept)
+    names = [name or spare[position] for position, name in enumerate(names)]
+    last = [cells[-1].as_py() for cells in columns] if len(kept) > 2 else []
+    table = Table.of_columns(names, columns, settings, options)
+    table.lines = cache(lambda: np.asarray(lines())[kept])
+    renumbered = zip(np.searchsorted(kept, list(broken)).tolist(), broken.values(), strict=True)
+    table.broken = [ragged(table.place(row), row, fields, len(names)) for row, fields in renumbered]
+    if len(kept) and (inner := int(kept[-1]) + 1 - len(kept)):
+        message = f"Skipped {counted(inner, 'row')} with nothing in any column."
+        table.notices = [Notice("blank_rows_skipped", message, None, inner)]
+    _refuse_totals(table, last)
+    return table
+
+
+def _refuse_totals(table: Table, last: list[Any]) -> None:
+    """A last row with one word such as Total, found nowhere else in its column, and numbers."""
+    words = [
+        (position, cell)
+        for position, cell in enumerate(last)
+        if isinstance(cell, str) and any(map(str.isalpha, cell)) and not _DATUM.fullmatch(cell)
+    ]
+    if len(words) != 1 or not _TOTAL.fullmatch(words[0][1].strip()):
+        return
+    position, word = words[0]
+    others = [cell for at, cell in enumerate(last) if at != position and cell not in (None, "")]
+    if others and pc.sum(pc.equal(table.cells(position), word)).as_py() == 1:
+        row, name = table.row_count - 1, table.names[position]
+        message = (
+            f"{table.place(row)}, column {quoted(name)}: {quoted(word)} marks a row of totals, "
+            "which is not data. Delete the row."
+        )
+        raise Invalid("totals_row", message, [Fault(row, name, message)])

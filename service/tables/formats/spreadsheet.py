@@ -1,0 +1,145 @@
+"""Excel workbooks (xlsx)."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+
+from service.errors import Invalid, Malformed, Notice
+from service.settings import Settings
+from service.tables import limits
+from service.tables.cells import from_arrow, from_values, number_text
+from service.tables.formats import layout
+from service.tables.options import ReadOptions
+from service.tables.table import HEAD, Table
+from service.tables.wording import listed, quoted
+
+# A sheet's cell takes about this many times the memory of a table's while it is read.
+_CELL_COST = 10
+_REFERENCE = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)(\d+)""")
+_SHARED_USE = re.compile(rb"""\bt\s*=\s*["']s["'][^<]*+<[^<>]*+>(\d{1,9})""")
+_SHARED_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
+
+
+def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
+    try:
+        with zipfile.ZipFile(io.BytesIO(body)) as archive:
+            _check_size(archive, settings)
+        with CalamineWorkbook.from_filelike(io.BytesIO(body)) as book:
+            sheet, notices = _choose(book, options.sheet)
+            rows = sheet.to_python(preserve_errors=True, empty_as_none=True)
+    except (
+        *(zipfile.BadZipFile, zlib.error, CalamineError),
+        *(OSError, EOFError, ValueError, RuntimeError, OverflowError),
+    ) as error:
+        raise Malformed("malformed_body", f"The body is not a valid xlsx file: {error}.") from error
+    head = [[_text(cell) for cell in row] for row in rows[: HEAD // 4]]
+    names, first, title = layout.find_header(head, options)
+    if len(names) != len(rows[0]):
+        raise Invalid("bad_option", f"`columns` has {len(names)} names for {len(rows[0])} columns.")
+    data = rows[first:]
+    columns = [_cells(cells, options) for cells in zip(*data, strict=True)]
+    line = (sheet.start or (0, 0))[0] + first + 1
+    table = layout.assemble(
+        names,
+        columns or [_cells((), options) for _ in names],
+        lambda: range(line, line + len(data)),
+        {},
+        settings,
+        options,
+    )
+    table.notices = [*notices, *title, *table.notices]
+    return table
+
+
+def _choose(book: CalamineWorkbook, wanted: str | int | None) -> tuple[Any, list[Notice]]:
+    """The sheet that is asked for, or else the first visible one that is more than a note."""
+    names = book.sheet_names
+    if wanted is not None:
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        name = str(wanted) if str(wanted) in names else numbered.get(str(wanted))
+        if name is None:
+            raise Invalid(
+                "unknown_sheet",
+                f"The workbook has no sheet {quoted(wanted)}. Set `sheet` to {listed(names)}.",
+            )
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    visible = [
+        each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible
+    ]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
+    if not sheets:
+        raise Invalid("unknown_sheet", f"No sheet is visible. Set `sheet` to {listed(names)}.")
+    tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
+    if len(tables) < 2:
+        return (tables or [sheet for sheet in sheets if sheet.height] or sheets)[0], []
+    message = (
+        f"Read the sheet {quoted(tables[0].name)}. For another, set `sheet` to "
+        f"{listed(sheet.name for sheet in tables[1:])}."
+    )
+    return tables[0], [Notice("sheet_chosen", message)]
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return number_text(cell)
+    return "" if cell is None else str(cell.value if isinstance(cell, CellError) else cell).strip()
+
+
+def _cells(values: tuple[Any, ...], options: ReadOptions) -> Any:
+    if CellError in set(map(type, values)):
+        values = tuple(cell.value if isinstance(cell, CellError) else cell for cell in values)
+    cells = from_arrow(from_values(values, options.decimal)[0])[0]
+    # A workbook has only floats, but an id such as 17 should not come back as 17.0.
+    if cells.type == "double":
+        try:
+            return cells.cast("int64")
+        except ValueError:
+            pass
+    return cells
+
+
+def _check_size(archive: zipfile.ZipFile, settings: Settings) -> None:
+    """The reader fills in each sheet's whole rectangle, and copies a shared text to each use."""
+    parts = archive.infolist()
+    size = sum(part.file_size for part in parts)
+    limits.check_unpacked(settings, size)
+    shared = [part for part in parts if part.filename.lower().endswith("sharedstrings.xml")]
+    texts = _SHARED_END.split(archive.read(shared[0])) if shared else [b""]
+    lengths = np.fromiter(map(len, texts), np.int64)
+    cells = 0
+    for part in parts:
+        height = width = 0
+        for chunk in _chunks(archive, part):
+            if references := _REFERENCE.findall(chunk):
+                letters, numbers = map(set, zip(*references, strict=True))
+                height = max(height, *(int(number[:12]) for number in numbers))
+                width = max(width, *map(_column_number, letters))
+            uses = np.array(_SHARED_USE.findall(chunk), "S9").astype(np.int64)
+            size += int(lengths.take(uses, mode="clip").sum())
+        limits.check_unpacked(settings, size)
+        cells += height * width
+        what = f"The sheets span as much as {{}} cells, at {_CELL_COST} for each of a workbook's"
+        limits.check(settings, "max_cells", cells * _CELL_COST, what)
+
+
+def _chunks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
+    """A sheet's XML in pieces that end where a row does. Other parts give nothing."""
+    with archive.open(part) as stream:
+        rest, is_sheet = b"", False
+        while chunk := stream.read(1 << 22):
+            is_sheet = is_sheet or b"sheetData" in rest[-9:] + chunk
+            whole, _, rest = (rest[-(1 << 22) :] + chunk).rpartition(b"row>")
+            if is_sheet:
+                yield whole or rest
+        if is_sheet:
+            yield rest
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(letters.upper()[:-8:-1]))

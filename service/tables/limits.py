@@ -1,0 +1,31 @@
+"""The limits on a table's size. Each refusal names the setting that raises it."""
+
+from service.errors import Invalid, Refusal, TooLarge
+from service.settings import PREFIX, Settings
+
+
+def check(settings: Settings, limit: str, count: int, what: str) -> None:
+    """Refuses a `count` above the setting named `limit`. `what` has a {} for the count."""
+    most = getattr(settings, limit)
+    if count > most:
+        kind: type[Refusal] = TooLarge if limit == "max_body_bytes" else Invalid
+        raise kind(
+            "body_too_large" if kind is TooLarge else "limit_exceeded",
+            f"{what.replace('{}', f'{count:,}', 1)}, and the limit is {most:,} "
+            f"({PREFIX}{limit.upper()}).",
+        )
+
+
+def check_shape(settings: Settings, rows: int, columns: int) -> None:
+    if (
+        rows > settings.max_rows
+        or columns > settings.max_columns
+        or rows * columns > settings.max_cells
+    ):
+        check(settings, "max_columns", columns, "The table has {} columns")
+        check(settings, "max_rows", rows, "The table has {} rows")
+        check(settings, "max_cells", rows * columns, "The table has {} cells")
+
+
+def check_unpacked(settings: Settings, size: int) -> None:
+    check(settings, "max_body_bytes", size, "The body unpacks to {} bytes or more")

@@ -1,0 +1,128 @@
+"""What a cell means in a numeric column."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from service.tables.cells import Cells, Floats, floats, is_number, is_text, mask, matches, without
+from service.tables.habits import EITHER_MARK, decimal_marks, habits_of
+from service.tables.readings import Reading, Remark, read_text
+from service.tables.table import Table
+
+PLAIN_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_INFINITY = r"[-+]?(?i:inf|infinity)"
+_SYMBOL = "[$€£¥₹%]"
+_SPACE = "[ \u00a0\u202f]"
+# Each rewrites a spelling from a ledger or a word processor into a plainer one.
+_RESPELLINGS = (
+    ("\u2212", "-"),
+    (rf"{_SPACE}?{_SYMBOL}{_SPACE}?", ""),
+    (r"^\(([^-+]+)\)$", r"-\1"),
+    (r"^([^-+]+)-$", r"-\1"),
+)
+_PROBE = 16
+
+
+def read_numbers(cells: Cells, table: Table) -> Reading:
+    if is_number(cells):
+        reading = Reading(floats(cells))
+    elif not is_text(cells):
+        nothing = Reading(np.full(len(cells), np.nan))
+        return nothing.marked(np.flatnonzero(mask(cells.is_valid())), Remark.NOT_NUMBER)
+    elif (values := _plain(cells, table)) is not None:
+        reading = Reading(values)
+    else:
+        reading = read_text(cells, table, _parse)
+    if table.options.missing_values:
+        gaps = np.isin(reading.values, missing_numbers(table))
+        reading = reading._replace(values=np.where(gaps, np.nan, reading.values))
+    infinite = np.isinf(reading.values)
+    return reading.marked(np.flatnonzero(infinite), Remark.INFINITE) if infinite.any() else reading
+
+
+def missing_numbers(table: Table) -> Floats:
+    """Those of `missing_values` that are numbers, so that -999 also stands for -999.0."""
+    text = pa.array(map(str, table.options.missing_values), pa.string())
+    return floats(text.filter(matches(text, f"{PLAIN_NUMBER}|{_INFINITY}")))
+
+
+def _plain(text: Cells, table: Table) -> Floats | None:
+    """The short way, for a column with nothing in it but numbers as programs write them."""
+    if text.type != pa.string() or table.options.decimal == ",":
+        return None
+    try:
+        floats(text[:_PROBE])  # A cast that fails is slow, so try a few cells first.
+        values = floats(text)
+    except pa.ArrowInvalid:
+        return None
+    # Only a whole number of thousandths between 1 and 1,000 can have been meant as thousands.
+    sizes = np.abs(values[:_PROBE])
+    surely_points = ((sizes % 1 > 0) & ((sizes < 1) | (sizes >= 1000))).any()
+    if surely_points or not pc.any(pc.match_substring(text, ".")).as_py():
+        return values
+    return values if _decimal_mark(text[: _PROBE * 16], table, partial=True) == "." else None
+
+
+def _decimal_mark(text: Cells, table: Table, *, partial: bool = False) -> str | None:
+    """The column's decimal mark, or None if that matters and nothing settles it."""
+    if table.options.decimal:
+        return table.options.decimal
+    if marks := decimal_marks(text):
+        return marks[0]
+    doubtful = text.filter(matches(text, EITHER_MARK))
+    if not len(doubtful):
+        return None if partial else "."
+    marks = habits_of(table).decimal_marks
+    if pc.any(pc.match_substring(doubtful, ",")).as_py():
+        return marks[0] if len(marks) == 1 else None
+    # Left alone, 1.234 is a fraction, unless something suggests a land of decimal commas.
+    if table.separator == ";":
+        return marks[0] if len(marks) == 1 else None
+    return None if marks == (",",) else "."
+
+
+def _parse(text: Cells, table: Table) -> Reading:
+    symbols = None
+    if mask(pc.match_substring_regex(text, rf"{_SYMBOL}|[(\x{{2212}}]|-$")).any():
+        symbols = pc.struct_field(pc.extract_regex(text, f"(?P<symbol>{_SYMBOL})"), "symbol")
+        # A symbol stands at one end of a number, never inside.
+        inside = pc.match_substring_regex(text, rf"\d.*{_SYMBOL}.*\d|{_SYMBOL}.*{_SYMBOL}")
+        for pattern, replacement in _RESPELLINGS:
+            text = pc.replace_substring_regex(text, pattern, replacement)
+        text = pc.if_else(inside, "", text)
+    filled = mask(text.is_valid())
+    mark = _decimal_mark(_ungrouped(text, f"{_SPACE}|['’]"), table)
+    plain = _ungrouped(text, f"{_SPACE}|['’]|" + (r"\." if mark == "," else ","))
+    if mark == ",":
+        # A point that is left is not between thousands, so its cell is no number.
+        plain = pc.replace_substring(pc.replace_substring(plain, ".", "!"), ",", ".")
+    good = matches(plain, f"{PLAIN_NUMBER}|{_INFINITY}")
+    reading = Reading(floats(without(plain, ~good)))
+    reading = reading.marked(np.flatnonzero(filled & ~good), Remark.NOT_NUMBER)
+    if symbols is not None:
+        reading = _with_symbols(reading, symbols.fill_null(""), good)
+    if mark is None:
+        reading = reading.marked(np.flatnonzero(matches(text, EITHER_MARK)), Remark.DECIMAL_MARK)
+    return reading
+
+
+def _ungrouped(text: Cells, marks: str) -> Cells:
+    """Takes out the marks between thousands, in the cells that have them in the right places."""
+    grouped = matches(text, rf"[-+]?[1-9]\d{{0,2}}(?:(?:{marks})\d{{3}})+(?:[.,]\d*)?")
+    if not grouped.any():
+        return text
+    misplaced = matches(text, rf".*(?:{marks})(?:\d{{0,2}}|\d{{4,}})")
+    return pc.if_else(grouped & ~misplaced, pc.replace_substring_regex(text, marks, ""), text)
+
+
+def _with_symbols(reading: Reading, symbols: Cells, good: Cells) -> Reading:
+    """One currency, or a percent sign, may go with a column. 12% beside 0.12 may not."""
+    marked = good & mask(pc.not_equal(symbols, ""))
+    with suppress(IndexError):
+        usual = symbols.filter(marked)[0].as_py()
+        odd = (good if usual == "%" else marked) & mask(pc.not_equal(symbols, usual))
+        reading = reading.marked(np.flatnonzero(marked), Remark.SYMBOL)
+        reading = reading.marked(np.flatnonzero(odd), Remark.MIXED_SYMBOLS)
+    return reading

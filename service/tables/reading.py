@@ -1,0 +1,142 @@
+"""The one way in for a request's rows: unpacks a body, tells its format and has it read."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from service.errors import Malformed, UnsupportedMedia
+from service.settings import Settings
+from service.tables import limits
+from service.tables.formats import columnar, delimited, json_rows, spreadsheet, weka
+from service.tables.inference import infer
+from service.tables.options import ReadOptions, reader_options
+from service.tables.table import Table
+from service.tables.wording import quoted
+
+ARROW_STREAM = "application/vnd.apache.arrow.stream"
+
+_READERS: dict[str, Callable[[bytes, Settings, ReadOptions], Table]] = {
+    "csv": delimited.read,
+    "jsonl": json_rows.read_lines,
+    "parquet": columnar.read_parquet,
+    "arrow": columnar.read_arrow,
+    "xlsx": spreadsheet.read,
+    "arff": weka.read,
+}
+# Media types, and the ends of file names.
+_FORMATS = {
+    label: name
+    for name, labels in {
+        "json": "application/json text/json .json",
+        "jsonl": "application/x-ndjson application/ndjson application/jsonl "
+        "application/jsonlines application/x-jsonlines .jsonl .ndjson",
+        "csv": "text/csv application/csv text/tab-separated-values .csv .tsv .tab .data",
+        "parquet": "application/vnd.apache.parquet application/x-parquet .parquet",
+        "arrow": f"{ARROW_STREAM} application/vnd.apache.arrow.file .arrow .arrows .feather",
+        "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet .xlsx",
+        "arff": "text/x-arff text/arff application/x-arff .arff",
+    }.items()
+    for label in labels.split()
+}
+# What clients send when they were told nothing. Windows calls a CSV file an Excel one.
+_VAGUE = (
+    *("", "application/octet-stream", "application/x-www-form-urlencoded", "text/plain"),
+    *("application/vnd.ms-excel", "application/gzip", "application/x-gzip"),
+)
+_SIGNATURES = {
+    b"PAR1": "parquet",
+    b"ARRO": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
+    b"PK\3\4": "xlsx",
+}
+_GZIP = b"\x1f\x8b"
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_NO_OPTIONS: Mapping[str, Any] = {}
+
+
+class Body(NamedTuple):
+    table: Table | None
+    # What stood beside `rows` in a JSON body, unchecked.
+    options: dict[str, Any]
+
+
+def read_body(
+    body: bytes,
+    settings: Settings,
+    *,
+    content_type: str = "",
+    file_name: str = "",
+    content_encoding: str = "",
+    options: Mapping[str, Any] = _NO_OPTIONS,
+) -> Body:
+    """`options` are those of the query or the form. Only the reader's own are looked at."""
+    if len(body) > settings.max_body_bytes:
+        limits.check(settings, "max_body_bytes", len(body), "The body has {} bytes")
+    if content_encoding or body[:2] == _GZIP:
+        body = _unpacked(body, content_encoding, settings)
+    if not body:
+        return Body(None, {})
+    form = "json" if content_type == "application/json" else _format(body, content_type, file_name)
+    if form == "json":
+        return Body(*json_rows.read(body, settings, options))
+    return Body(_READERS[form](body, settings, reader_options(options)), {})
+
+
+def warm_up() -> None:
+    """Loads what the libraries would otherwise load in the middle of a request."""
+    settings = Settings()
+    infer(delimited.read(b"a,b\n1,31/01/2026\n", settings, ReadOptions()), settings)
+
+
+def _unpacked(body: bytes, encoding: str, settings: Settings) -> bytes:
+    encoding = encoding.strip().lower()
+    if encoding not in ("", "identity", "gzip", "x-gzip"):
+        raise UnsupportedMedia(
+            "unsupported_encoding",
+            f"The body is encoded as {quoted(encoding)}. Send it plain, or as gzip.",
+        )
+    if "gzip" not in encoding and body[:2] != _GZIP:
+        return body
+    unpacked = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(body)) as stream:
+            while chunk := stream.read(1 << 20):
+                unpacked.write(chunk)
+                limits.check_unpacked(settings, unpacked.tell())
+    except (OSError, EOFError, zlib.error) as error:
+        raise Malformed("malformed_body", f"The body is not whole, valid gzip: {error}.") from error
+    return unpacked.getvalue()
+
+
+def _format(body: bytes, content_type: str, file_name: str) -> str:
+    media_type = content_type.partition(";")[0].strip().lower()
+    suffix = PurePosixPath(file_name.lower().removesuffix(".gz")).suffix
+    named = "json" if media_type.endswith("+json") else _FORMATS.get(media_type)
+    if named or media_type in _VAGUE or file_name:
+        signed = _SIGNATURES.get(body[:4]) if b"\0" in body[:64] else None
+        if form := signed or named or _FORMATS.get(suffix) or _sniffed(body, media_type):
+            return form
+    raise UnsupportedMedia(
+        "unsupported_media_type",
+        f"The body's format is not plain from its bytes or from its type, {quoted(media_type)}. "
+        "Send the header Content-Type: text/csv, application/json, application/x-ndjson, "
+        f"application/vnd.apache.parquet, {ARROW_STREAM}, text/x-arff, or that of xlsx.",
+    )
+
+
+def _sniffed(body: bytes, media_type: str) -> str | None:
+    encoding = "utf-16" if body.startswith(_BYTE_ORDER_MARKS) else "utf-8-sig"
+    head = body[:65536].decode(encoding, "replace").strip()
+    if re.match(r'\{\s*["}]|\[\s*[\[{\]]', head):
+        return "json"
+    if re.match(r"(?i)(?:\s*+%.*+)*+\s*@relation\s", head):
+        return "arff"
+    if re.search(r"[\x00-\x08\x0e-\x1a]|\A<", head[:512]):
+        return None
+    several_lines = "\n" in head or "\r" in head
+    return "csv" if several_lines or media_type == "text/plain" else None

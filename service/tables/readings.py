@@ -1,0 +1,120 @@
+"""A column read as numbers or dates, with a remark on each cell that needs one."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from service.errors import Fault, Notice
+from service.tables.cells import NO_ROWS, Cells, Floats, Rows, distinct, mask, trimmed, without
+from service.tables.table import Table
+from service.tables.wording import counted, listed, notice, quoted
+
+
+class Remark(IntEnum):
+    NONE = 0
+    PLACEHOLDER = 1
+    SYMBOL = 2
+    # From here on, the cell cannot be used.
+    NOT_NUMBER = 3
+    NOT_DATE = 4
+    INFINITE = 5
+    DECIMAL_MARK = 6
+    DAY_ORDER = 7
+    MIXED_SYMBOLS = 8
+    NESTED = 9
+    BAD_WEIGHT = 10
+
+
+_COMPLAINTS = {
+    Remark.NOT_NUMBER: "is not a number. Correct it, or list it in `missing_values`",
+    Remark.NOT_DATE: "is not a date. Write it like 2026-01-31, or list it in `missing_values`",
+    Remark.INFINITE: "is infinite. Give a finite number, or leave the cell empty",
+    Remark.DECIMAL_MARK: "could have a decimal mark or a thousands mark. Set `decimal` to . or ,",
+    Remark.DAY_ORDER: "could have the day or the month first. Set `day_first` to true or false",
+    Remark.MIXED_SYMBOLS: "is not in the unit of the rest of its column. Use one unit",
+    Remark.NESTED: "is not a single value. Send a number, text, a boolean or null",
+    Remark.BAD_WEIGHT: "is not a weight. Give every row a number of 0 or more",
+}
+# In lower case. These are gaps among numbers or dates, and ordinary categories elsewhere.
+_PLACEHOLDERS = (
+    *("na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "null", "(null)", "none", "nil", "\\n"),
+    *("missing", "-", "--", "–", "—", ".", "#n/a", "#na", "#null!", "#div/0!", "#value!"),
+    *("#ref!", "#name?", "#num!"),
+)
+
+
+class Reading(NamedTuple):
+    values: Floats  # [row]; NaN for a gap, and for a cell that could not be read
+    remarks: NDArray[np.uint8] | None = None  # [row]
+
+    def rows(self, remark: Remark) -> Rows:
+        return NO_ROWS if self.remarks is None else np.flatnonzero(self.remarks == remark)
+
+    def bad_rows(self) -> Rows:
+        if self.remarks is None:
+            return NO_ROWS
+        return np.flatnonzero(self.remarks >= Remark.NOT_NUMBER)
+
+    def marked(self, rows: Rows, remark: Remark) -> "Reading":
+        if not len(rows):
+            return self
+        remarks = np.zeros(len(self.values), np.uint8) if self.remarks is None else self.remarks
+        remarks[rows] = remark
+        return Reading(self.values, remarks)
+
+
+def read_text(cells: Cells, table: Table, parse: Callable[[Cells, Table], Reading]) -> Reading:
+    """Parses each distinct text once, after taking out gaps and the words that stand for them."""
+    text, positions = distinct(cells)
+    text = trimmed(text, table.options.missing_values)
+    placeholders = pc.is_in(pc.utf8_lower(text), pa.array(_PLACEHOLDERS))
+    values, remarks = parse(without(text, placeholders), table).marked(
+        np.flatnonzero(mask(placeholders)), Remark.PLACEHOLDER
+    )
+    return Reading(values[positions], None if remarks is None else remarks[positions])
+
+
+def faults(table: Table, position: int, reading: Reading, rows: Rows) -> list[Fault]:
+    """What is wrong with the column's cells in these bad rows."""
+    name = table.names[position]
+    remarks = [] if reading.remarks is None else reading.remarks[rows].tolist()
+    return [
+        Fault(
+            row,
+            name,
+            f"{table.place(row)}, column {quoted(name)}: "
+            f"{'the cell' if remark == Remark.NESTED else quoted(value)} {_COMPLAINTS[remark]}.",
+        )
+        for row, remark, value in zip(
+            rows.tolist(), remarks, sent(table, position, rows), strict=True
+        )
+    ]
+
+
+def notices(table: Table, position: int, reading: Reading) -> list[Notice]:
+    """Says where a cell was not taken at face value."""
+    name, found = table.names[position], []
+    if len(rows := reading.rows(Remark.PLACEHOLDER)):
+        words = listed(dict.fromkeys(sent(table, position, rows[:1000])))
+        message = f"{words} in column {quoted(name)} counts as a gap ({counted(len(rows), 'row')})."
+        found.append(notice("read_as_missing", message, name, rows))
+    if len(rows := reading.rows(Remark.SYMBOL)):
+        message = (
+            f"Column {quoted(name)} is read without its symbol: "
+            f"{listed(sent(table, position, rows[:1]))} is {reading.values[rows[0]]:.15g}."
+        )
+        found.append(notice("symbol_dropped", message, name, rows))
+    return found
+
+
+def sent(table: Table, position: int, rows: Rows) -> list[object]:
+    """These rows' cells, to quote."""
+    cells = table.cells(position).take(rows)
+    return list(
+        (cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells).to_pylist()
+    )
