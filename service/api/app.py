@@ -2,13 +2,16 @@
 
 from flask import Flask
 
-from service.api import guards, health, openapi
+from service.api import aliases, datasets, guards, health, inspection, models, openapi, training
 from service.usecases.context import Context
 
 
 def create_app(context: Context, *, no_auth: bool = False) -> Flask:
     app = Flask(__name__, static_folder=None)
+    # A form's field may hold a pruning set. The guard bounds the whole body.
+    app.config["MAX_FORM_MEMORY_SIZE"] = None
     app.extensions["secateur"] = context
     guards.install(app, context, no_auth=no_auth)
-    openapi.register(app, [health.blueprint])
+    resources = (datasets, training, models, inspection, aliases, health)
+    openapi.register(app, [resource.blueprint for resource in resources])
     return app

@@ -14,6 +14,7 @@ from service.api import problems
 from service.api.operations import answer, public
 from service.api.options import PruneLevel, Scalar
 from service.api.schemas.common import Problem
+from service.api.schemas.training import ClassWeight
 
 DESCRIPTION = """Grow a decision tree once, and serve it at any prune level.
 
@@ -97,6 +98,9 @@ def _union_types(_: object, field: fields.Field[Any], ret: dict[str, Any]) -> di
     if isinstance(field, PruneLevel):
         level = {key: ret.pop(key) for key in ("type", "minimum", "maximum")}
         return {"anyOf": [level, {"type": "string", "const": "auto"}]}
+    if isinstance(field, ClassWeight):
+        by_label = {key: ret.pop(key) for key in ("type", "additionalProperties")}
+        return {"anyOf": [by_label, {"type": "string", "const": "balanced"}]}
     if isinstance(field, Scalar):
         return {"type": ["string", "number", "boolean", *["null"] * field.allow_none]}
     return {}

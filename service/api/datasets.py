@@ -1,0 +1,52 @@
+"""/v1/datasets"""
+
+from flask import Response
+
+from service.api import bodies, guards
+from service.api.operations import Blueprint, Options, answer, current_context, no_content
+from service.api.options import Paging
+from service.api.schemas.tables import Dataset, DatasetList, DatasetRequest, DatasetSample
+from service.usecases import datasets
+
+blueprint = Blueprint(
+    "datasets", __name__, url_prefix="/v1/datasets", description="Tables, stored for reuse."
+)
+
+
+@blueprint.operation(
+    "POST",
+    "",
+    scope="write",
+    body=DatasetRequest,
+    responses={201: Dataset},
+    errors=[404],
+    parameters=[bodies.IDEMPOTENCY_KEY],
+)
+def create_dataset() -> Response:
+    """Store a table, and see how its columns were typed"""
+    context, sent = current_context(), bodies.read_current(DatasetRequest)
+    table = sent.table(context, guards.caller())
+    stored = datasets.store(context, table, bodies.idempotency(), **sent.options)
+    return answer(stored, 201, Location=f"/v1/datasets/{stored['id']}")
+
+
+@blueprint.operation("GET", "", scope="write", query=Paging, responses={200: DatasetList})
+def list_datasets(options: Options) -> Response:
+    """List the stored tables"""
+    return answer(datasets.page(current_context(), **options))
+
+
+@blueprint.operation("GET", "/<dataset_id>", scope="write", responses={200: DatasetSample})
+def get_dataset(dataset_id: str) -> Response:
+    """Describe a stored table, with its first rows"""
+    return answer(datasets.describe(current_context(), dataset_id))
+
+
+@blueprint.operation("DELETE", "/<dataset_id>", scope="write", responses={204: None}, errors=[409])
+def delete_dataset(dataset_id: str) -> Response:
+    """Delete a stored table
+
+    The models that were trained on it stay. While a job needs it, this is a 409.
+    """
+    datasets.delete(current_context(), dataset_id)
+    return no_content()

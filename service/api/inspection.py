@@ -1,0 +1,94 @@
+"""Looking into a ready version, measuring it, and exporting it."""
+
+from flask import Response
+
+from service import exports
+from service.api import bodies, guards
+from service.api.operations import BINARY, Blueprint, Options, answer, current_context
+from service.api.schemas.inspection import (
+    EvaluateRequest,
+    Evaluation,
+    ExportOptions,
+    LevelList,
+    ModelInputs,
+    NodeList,
+    NodeOptions,
+    OptionalPaging,
+)
+from service.usecases import evaluation, inspection
+
+blueprint = Blueprint(
+    "inspection", __name__, url_prefix="/v1/models", description="Inside a ready version."
+)
+
+NOT_READY = [409]
+# Generated clients read the first type that they know, and only this one fits every format.
+EXPORTS = {"application/octet-stream": BINARY} | {
+    each.media_type.partition(";")[0]: {}
+    for each in exports.FORMATS.values()
+    if each.suffix != ".onnx"
+}
+
+
+@blueprint.operation(
+    "GET", "/<ref>/schema", scope="predict", responses={200: ModelInputs}, errors=NOT_READY
+)
+def get_input_schema(ref: str) -> Response:
+    """Show the columns that a version takes, and the labels that it gives"""
+    return answer(inspection.input_schema(current_context(), ref))
+
+
+@blueprint.operation(
+    "GET",
+    "/<ref>/levels",
+    scope="read",
+    query=OptionalPaging,
+    responses={200: LevelList},
+    errors=NOT_READY,
+)
+def list_levels(ref: str, options: Options) -> Response:
+    """List the prune levels, with the size and the errors of each"""
+    return answer(inspection.levels(current_context(), ref, **options))
+
+
+@blueprint.operation(
+    "GET",
+    "/<ref>/nodes",
+    scope="read",
+    query=NodeOptions,
+    responses={200: NodeList},
+    errors=NOT_READY,
+)
+def list_nodes(ref: str, options: Options) -> Response:
+    """List the nodes of the tree at a level"""
+    return answer(inspection.nodes(current_context(), ref, **options))
+
+
+@blueprint.operation(
+    "POST",
+    "/<ref>/evaluate",
+    scope="read",
+    body=EvaluateRequest,
+    responses={200: Evaluation},
+    errors=NOT_READY,
+)
+def evaluate(ref: str) -> Response:
+    """Measure a version on labelled rows, at every level"""
+    context = current_context()
+    target, sent = context.models.resolve(ref), bodies.read_current(EvaluateRequest)
+    return answer(evaluation.evaluate(target, sent.table(context, guards.caller()), **sent.options))
+
+
+@blueprint.operation(
+    "GET",
+    "/<ref>/export",
+    scope="read",
+    query=ExportOptions,
+    responses={200: EXPORTS},
+    errors=NOT_READY,
+)
+def export_model(ref: str, options: Options) -> Response:
+    """Export the tree at a level, or the whole model as `json`"""
+    exported, file_name = inspection.export(current_context(), ref, **options)
+    disposition = {"Content-Disposition": f'attachment; filename="{file_name}"'}
+    return Response(exported.content, headers=disposition, content_type=exported.media_type)

@@ -1,0 +1,133 @@
+"""A version, lists of them, and the aliases that point at them."""
+
+from typing import Any, get_args
+
+from marshmallow import fields
+
+from models_store.records import Status
+from service.api.options import (
+    LevelOptions,
+    OptionsSchema,
+    Whole,
+    choice,
+    flag,
+    listing,
+    name,
+    number,
+    text,
+)
+from service.api.schemas.common import (
+    Answer,
+    Page,
+    classes,
+    count,
+    moment,
+    nested,
+    rate,
+    warnings,
+)
+from service.api.schemas.tables import COLUMN_TYPES
+from service.trees.options import Metric, SelectionMethod
+
+
+def once_ready(about: str) -> fields.Field[Any]:
+    return count(f"{about} Null until the version is ready.", allow_none=True)
+
+
+class DeletionOptions(OptionsSchema):
+    all_versions = flag("Delete every version of a bare name.")
+
+
+class ImportOptions(OptionsSchema):
+    name = name("The model that gets a new version.", required=True)
+
+
+class AliasRequest(LevelOptions):
+    version = Whole("A ready version of the model.", low=1, required=True)
+
+
+class Feature(Answer):
+    name = text("As the training table spells it.")
+    type = choice(COLUMN_TYPES, "How its cells are read.")
+
+
+class RankedFeature(Feature):
+    importance = number("Its share of the impurity that the tree's splits remove.")
+
+
+class Selection(Answer):
+    level = count("The selected level.")
+    method = choice(get_args(SelectionMethod), "What selected it.")
+    metric = choice(get_args(Metric), "The loss that it minimised.")
+    estimated_error = rate("The error to expect on new rows.")
+    estimated_loss = rate("The same, by the metric.")
+    standard_error = rate("Of `estimated_loss`.")
+    optimistic = flag("The estimate is from the rows that also chose the level, so it flatters.")
+
+
+class Failure(Answer):
+    code = text("Stable, for programs.")
+    detail = text("The reason.")
+
+
+class Version(Answer):
+    name = text("The model's name.")
+    version = count("Counts from 1, and is never used again.")
+    status = choice(get_args(Status), "Only a `ready` version predicts.")
+    progress = number("From 0 to 1.")
+    failure = nested(Failure, "Why the status is `failed`.", allow_none=True)
+    dataset = text("The id of the training table. Null for an import.", allow_none=True)
+    pruned_from = count("The version whose tree this one prunes again.", allow_none=True)
+    target = text("The column that it predicts.")
+    classes = classes()
+    features = listing(RankedFeature, "The columns that the learner could use.")
+    options = fields.Dict(metadata={"description": "Every training option, defaults filled in."})
+    level_count = once_ready("How many prune levels it has.")
+    selected_level = once_ready("What `prune_level=auto` means.")
+    leaves = once_ready("At the selected level.")
+    depth = once_ready("At the selected level.")
+    train_error = rate("At the selected level.")
+    validation_error = rate("At the selected level, on the pruning set or the folds.")
+    selection = nested(Selection, "How the level was selected.", allow_none=True)
+    warnings = warnings()
+    created_at = moment("When it was asked for.")
+    finished_at = moment("When it became ready, or failed.", allow_none=True)
+
+
+class VersionAtLevel(Version):
+    prune_level = once_ready("The level at which the features' importance is given.")
+
+
+class VersionList(Page):
+    items = listing(Version, "Newest first.")
+
+
+class AliasMove(Answer):
+    version = count("Null where the alias was deleted.", allow_none=True)
+    prune_level = count("The pinned level. Null for the selected one.", allow_none=True)
+    moved_at = moment("When it was pointed there.")
+
+
+class Alias(AliasMove):
+    name = text("The model's name.")
+    alias = text("What follows the `@` in a reference.")
+    version = count("The version that it points at.")
+
+
+class AliasHistory(Alias):
+    history = listing(AliasMove, "Its latest 100 moves, newest first.")
+
+
+class AliasList(Page):
+    items = listing(Alias, "In order of name.")
+
+
+class Model(Version):
+    """A model's newest version, whatever its status."""
+
+    version_count = count("How many versions the model has.")
+    aliases = listing(Alias, "In order of name.")
+
+
+class ModelList(Page):
+    items = listing(Model, "In order of name.")

@@ -1,0 +1,78 @@
+"""The three ways to make a version: train one, prune one again, or import one."""
+
+from flask import Response
+
+from service.api import bodies
+from service.api.operations import Blueprint, answer, current_context
+from service.api.schemas.models import ImportOptions, Version
+from service.api.schemas.training import PruneRequest, TrainRequest
+from service.usecases import submitting, versions
+from service.usecases.documents import Document
+
+blueprint = Blueprint("training", __name__, url_prefix="/v1/models", description="New versions.")
+
+EXPORTED_MODEL = {"title": "ExportedModel", "type": "object", "additionalProperties": True}
+
+
+@blueprint.operation(
+    "POST",
+    "",
+    scope="write",
+    body=TrainRequest,
+    responses={201: Version, 202: Version},
+    errors=[404, 409, 429],
+    parameters=[bodies.IDEMPOTENCY_KEY],
+)
+def train() -> Response:
+    """Train the next version of a model
+
+    Answers 201 if it is ready within `wait` seconds, and else 202 with a `Location` to poll.
+    """
+    sent = bodies.read_current(TrainRequest)
+    source, validation = sent.source(), sent.pruning_set()
+    return _made(
+        submitting.train(current_context(), sent.options, source, validation, bodies.idempotency())
+    )
+
+
+@blueprint.operation(
+    "POST",
+    "/<ref>/prune",
+    scope="write",
+    body=PruneRequest,
+    responses={201: Version, 202: Version},
+    errors=[409, 429],
+    parameters=[bodies.IDEMPOTENCY_KEY],
+)
+def prune(ref: str) -> Response:
+    """Prune a version's grown tree another way, as a new version
+
+    Only cross-validation needs the training data. Answers as training does.
+    """
+    sent = bodies.read_current(PruneRequest)
+    validation = sent.pruning_set(or_table=True)
+    return _made(
+        submitting.prune(current_context(), ref, sent.options, validation, bodies.idempotency())
+    )
+
+
+@blueprint.operation(
+    "POST",
+    "/import",
+    scope="write",
+    body={"application/json": EXPORTED_MODEL},
+    responses={201: Version},
+    errors=[404],
+    parameters=[{"in": "query", "schema": ImportOptions}, bodies.IDEMPOTENCY_KEY],
+)
+def import_model() -> Response:
+    """Add a `json` export as the next version of a model"""
+    options, content = bodies.read_document(ImportOptions)
+    return _made(
+        versions.import_version(current_context(), options["name"], content, bodies.idempotency())
+    )
+
+
+def _made(version: Document) -> Response:
+    status = 201 if version["status"] == "ready" else 202
+    return answer(version, status, Location=f"/v1/models/{version['name']}:{version['version']}")

@@ -1,0 +1,65 @@
+"""Stored tables."""
+
+from dataclasses import asdict
+
+from models_store import Dataset, Idempotency, NewDataset
+from service import tables
+from service.schema import ColumnType
+from service.usecases.context import Context
+from service.usecases.documents import PAGE, Document, moment
+
+# A table that came with a request, or the id of a stored one.
+Source = tables.Table | str
+
+
+def store(
+    context: Context,
+    table: tables.Table,
+    once: Idempotency | None,
+    types: dict[str, ColumnType] | None = None,
+) -> Document:
+    datasets = context.store.datasets
+    if earlier := datasets.recall(once):
+        return _document(earlier)
+    return _document(datasets.create(storable(tables.infer(table, context.settings, types)), once))
+
+
+def storable(dataset: tables.Dataset) -> NewDataset:
+    description = {
+        "columns": [asdict(column) for column in dataset.columns],
+        "warnings": [asdict(warning) for warning in dataset.warnings],
+        "rows": dataset.preview,
+    }
+    parquet = tables.to_parquet(dataset)
+    return NewDataset(parquet, dataset.row_count, len(dataset.columns), description)
+
+
+def table_of(context: Context, source: Source) -> tables.Table:
+    if not isinstance(source, str):
+        return source
+    return tables.from_parquet(context.store.datasets.parquet(source), context.settings)
+
+
+def describe(context: Context, dataset_id: str) -> Document:
+    dataset = context.store.datasets.get(dataset_id)
+    return _document(dataset) | {"rows": dataset.description["rows"]}
+
+
+def page(context: Context, limit: int = PAGE, offset: int = 0) -> Document:
+    found = context.store.datasets.page(limit, offset)
+    return {"items": [_document(dataset) for dataset in found.items], "total": found.total}
+
+
+def delete(context: Context, dataset_id: str) -> None:
+    context.store.datasets.delete(dataset_id)
+
+
+def _document(dataset: Dataset) -> Document:
+    return {
+        "id": dataset.id,
+        "row_count": dataset.row_count,
+        "columns": dataset.description["columns"],
+        "used_by": dataset.used_by,
+        "warnings": dataset.description["warnings"],
+        "created_at": moment(dataset.created_at),
+    }

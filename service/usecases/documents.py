@@ -1,0 +1,104 @@
+"""What is said of a version. Its summary is stored beside it, so that a list loads no tree."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from models_store import Trained, Version
+from service import exports, trees
+from service.errors import Notice
+from service.model import Model
+from service.usecases import stakes
+
+Document = dict[str, Any]
+
+# The length of a list that has no `limit`.
+PAGE = 100
+
+# The options that say how the table became the learner's sample. Pruning again keeps them.
+SAMPLE_OPTIONS = ("features", "ignore", "types", "weight", "class_weight")
+
+_NOT_YET: Document = {
+    "classes": [],
+    "features": [],
+    "level_count": None,
+    "selected_level": None,
+    "leaves": None,
+    "depth": None,
+    "train_error": None,
+    "validation_error": None,
+    "selection": None,
+    "warnings": [],
+}
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def records(**columns: Any) -> list[Document]:
+    """A record a row, from lists or arrays of one length."""
+    lists = [each.tolist() if isinstance(each, np.ndarray) else each for each in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def version_document(version: Version) -> Document:
+    failure = version.failure
+    return {
+        "name": version.name,
+        "version": version.number,
+        "status": version.status,
+        "progress": version.progress,
+        "failure": failure and {"code": failure["code"], "detail": failure["detail"]},
+        "dataset": version.dataset_id,
+        "pruned_from": version.parent_number,
+        **_NOT_YET,
+        **version.summary,
+        "options": version.options | {"validation_dataset": version.validation_dataset_id},
+        "created_at": moment(version.created_at),
+        "finished_at": version.finished_at and moment(version.finished_at),
+    }
+
+
+def all_options(options: trees.Options, request: Mapping[str, Any]) -> Document:
+    return asdict(options) | {name: request.get(name) for name in (*SAMPLE_OPTIONS, "costs")}
+
+
+def trained(model: Model, request: Mapping[str, Any], warnings: Iterable[Notice] = ()) -> Trained:
+    """All that the store keeps of a ready version."""
+    schema, fit = model.schema, model.fit
+    level, levels = fit.selection.level, fit.levels
+    summary = {
+        "target": schema.target,
+        "classes": schema.classes,
+        "features": features(model, level),
+        "level_count": fit.tree.level_count,
+        "selected_level": level,
+        "leaves": levels.leaves[level].item(),
+        "depth": levels.depth[level].item(),
+        "train_error": levels.train_error[level].item(),
+        "validation_error": levels.validation_error[level].item(),
+        "selection": asdict(fit.selection),
+        "warnings": [asdict(warning) for warning in warnings],
+    }
+    # An imported model has no request, but knows this much of it.
+    known = {"weight": schema.weight, **stakes.as_options(schema, fit)}
+    return Trained(
+        options=all_options(fit.options, known | dict(request)),
+        summary=summary,
+        schema=exports.dump_schema(schema),
+        nodes=exports.dump_fit(fit),
+        levels={name: column.tolist() for name, column in vars(levels).items()},
+    )
+
+
+def features(model: Model, level: int) -> Sequence[Document]:
+    inputs = model.schema.features
+    return records(
+        name=[feature.name for feature in inputs],
+        type=[feature.type for feature in inputs],
+        importance=trees.importance(model.fit, level, len(inputs)),
+    )

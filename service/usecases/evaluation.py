@@ -1,0 +1,60 @@
+"""The report on how a version does on labelled rows."""
+
+import numpy as np
+
+from service import tables, trees
+from service.schema import Label
+from service.trees.tree import Floats, Ints
+from service.usecases import stakes
+from service.usecases.documents import Document, records
+from service.usecases.inspection import heading
+from service.usecases.model_cache import Target
+
+
+def evaluate(
+    target: Target,
+    table: tables.Table,
+    prune_level: int | None = None,
+    max_leaves: int | None = None,
+    positive_class: Label | None = None,
+    absent: str | None = None,
+) -> Document:
+    model, level = target.model, target.level(prune_level, max_leaves)
+    schema, fit = model.schema, model.fit
+    positive = None
+    if positive_class is not None:
+        [positive] = stakes.classes_of(schema, [positive_class], "positive_class")
+    encoder = tables.Encoder(schema, model.required)
+    rows = encoder.encode(table, labelled=True, absent_missing=absent == "missing")
+    found = trees.evaluate(
+        fit, trees.Sample(rows.values, rows.labels, rows.weights), level, positive
+    )
+
+    def counted(sums: Floats) -> Floats | Ints:
+        return sums.round().astype(np.int64) if rows.weights is None else sums
+
+    losses = {name: getattr(found, name) for name in ("error", "brier", "log_loss", "cost")}
+    report = heading(model) | {
+        "prune_level": level,
+        "row_count": len(rows.labels),
+        "accuracy": 1 - found.error[level],
+        **{name: by_level[level] for name, by_level in losses.items()},
+        "auc": found.auc,
+        "classes": schema.classes,
+        "unknown_labels": rows.unknown_labels,
+        "confusion_matrix": counted(found.confusion[: None if rows.unknown_labels else -1]),
+        "per_class": records(
+            label=schema.classes,
+            support=counted(found.support),
+            precision=found.precision,
+            recall=found.recall,
+            f1=found.f1,
+            auc=found.class_auc,
+        ),
+        "levels": records(level=range(len(found.error)), leaves=fit.levels.leaves, **losses),
+        "warnings": rows.warnings,
+    }
+    if curve := found.thresholds:
+        counts = {name: counted(getattr(curve, name)) for name in ("tp", "fp", "fn", "tn")}
+        report["thresholds"] = records(threshold=curve.threshold, **counts)
+    return report
