@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from service.schema import Schema
+import numpy as np
+from numpy.typing import NDArray
+
+from service.schema import Schema, spell
+from service.tables import Encoder
 from service.trees import Fit
 
 
@@ -20,3 +24,16 @@ class Model:
     def required(self) -> frozenset[str]:
         """The features that the full tree tests. Prediction needs no others."""
         return frozenset(self.schema.features[index].name for index in self.fit.tree.tested)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.schema, self.required)
+
+    @cached_property
+    def labels(self) -> NDArray[np.object_]:
+        """[class]: turns many decisions into their labels at once."""
+        return np.array(self.schema.classes, object)
+
+    @cached_property
+    def class_names(self) -> tuple[str, ...]:
+        return tuple(map(spell, self.schema.classes))

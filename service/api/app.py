@@ -2,7 +2,18 @@
 
 from flask import Flask
 
-from service.api import aliases, datasets, guards, health, inspection, models, openapi, training
+from service.api import (
+    aliases,
+    datasets,
+    guards,
+    health,
+    inference,
+    inspection,
+    models,
+    openapi,
+    predict,
+    training,
+)
 from service.usecases.context import Context
 
 
@@ -12,6 +23,7 @@ def create_app(context: Context, *, no_auth: bool = False) -> Flask:
     app.config["MAX_FORM_MEMORY_SIZE"] = None
     app.extensions["secateur"] = context
     guards.install(app, context, no_auth=no_auth)
-    resources = (datasets, training, models, inspection, aliases, health)
+    resources = (datasets, training, models, inspection, aliases, predict, inference, health)
     openapi.register(app, [resource.blueprint for resource in resources])
+    inference.document(app.extensions["openapi"])
     return app

@@ -21,6 +21,7 @@ from service.api.bridge import (
     header_list,
 )
 from service.api.logs import RequestLog
+from service.api.shortcut import Shortcut
 from service.usecases.context import Context
 
 Send = Callable[[Message], Awaitable[None]]
@@ -38,6 +39,7 @@ class Application:
     def __init__(self, context: Context, no_auth: bool) -> None:
         app = create_app(context, no_auth=no_auth)
         self._bridge = Bridge(app, context.settings)
+        self._shortcut = Shortcut(context, app.extensions["guard"])
         self._log = RequestLog()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -52,7 +54,7 @@ class Application:
                 request.body = b""
                 while request.more_body:
                     request.body += await request.next_chunk(started, len(request.body))
-            reply = await self._bridge.answer(request)
+            reply = await self._shortcut.answer(request) or await self._bridge.answer(request)
         except (RequestTimeout, OSError) as error:
             reply = _failure(error)
 

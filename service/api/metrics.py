@@ -5,12 +5,15 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, values
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from service.usecases.prediction import Answers
+
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
-# Users name the models and classes. Past this many series of one metric in one worker,
+# Users name the models, classes and features. Past this many series of one metric in one worker,
 # further ones are counted together.
 MAX_SERIES = 2000
 OVERFLOW = "(other)"
@@ -43,9 +46,11 @@ class BoundedCounter:
         return series
 
 
-predictions = BoundedCounter("secateur_predictions", "Rows answered.", "model", "class")
-missing_values = BoundedCounter("secateur_missing_values", "Gaps in those rows.", "model")
-unseen_values = BoundedCounter("secateur_unseen_values", "Categories new to the model.", "model")
+_predictions = BoundedCounter("secateur_predictions", "Rows answered.", "model", "class")
+_missing_values = BoundedCounter(
+    "secateur_missing_values", "Gaps in those rows.", "model", "feature"
+)
+_unseen_values = BoundedCounter("secateur_unseen_values", "Unknown categories.", "model", "feature")
 
 
 def share_between_workers(folder: Path | str) -> None:
@@ -58,6 +63,17 @@ def share_between_workers(folder: Path | str) -> None:
 @cache
 def latency(operation: str, status: int) -> Histogram:
     return _latency.labels(operation, status)
+
+
+def count_answers(answers: Answers) -> None:
+    model, rows = answers.model, answers.rows
+    for decision, count in enumerate(np.bincount(answers.decisions).tolist()):
+        if count:
+            _predictions.add(count, model.name, model.class_names[decision])
+    for feature, count in rows.missing.items():
+        _missing_values.add(count, model.name, feature)
+    for feature, count in rows.unseen.items():
+        _unseen_values.add(count, model.name, feature)
 
 
 def render(jobs_by_status: Mapping[str, int]) -> bytes:

@@ -1,0 +1,119 @@
+"""The Open Inference Protocol's tensors, as JSON or in its binary extension."""
+
+import math
+import struct
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from service.api.schemas.inference import Tensor, TensorMetadata
+from service.errors import Invalid, Malformed
+from service.schema import Label
+
+Cells = list[Any] | NDArray[Any]
+
+# Any other datatype is BYTES: each element is its length in four bytes, and then its text.
+DTYPES = {
+    "BOOL": np.dtype("?"),
+    **{f"INT{8 * size}": np.dtype(f"<i{size}") for size in (1, 2, 4, 8)},
+    **{f"UINT{8 * size}": np.dtype(f"<u{size}") for size in (1, 2, 4, 8)},
+    **{f"FP{8 * size}": np.dtype(f"<f{size}") for size in (2, 4, 8)},
+}
+LENGTH = struct.Struct("<I")
+
+
+def read_columns(inputs: Iterable[Tensor], binary: memoryview) -> dict[str, Cells]:
+    """Each input is one column. The binary ones follow one another in `binary`."""
+    columns: dict[str, Cells] = {}
+    for tensor in inputs:
+        _check(tensor, columns)
+        size = (tensor.parameters or {}).get("binary_data_size")
+        if size is None:
+            cells: Cells = _flatten(tensor.data or [])
+        elif isinstance(size, int) and 0 <= size <= len(binary):
+            cells, binary = _unpack(tensor, binary[:size]), binary[size:]
+        else:
+            raise _malformed(tensor, "has a binary_data_size that the body does not hold")
+        if len(cells) != math.prod(tensor.shape):
+            raise _malformed(tensor, f"has the shape {tensor.shape} and {len(cells)} elements")
+        columns[tensor.name] = cells
+    if binary:
+        raise Malformed("bad_tensor", f"{len(binary)} bytes at the end belong to no input.")
+    if len(lengths := {len(cells) for cells in columns.values()}) > 1:
+        raise Invalid(
+            "bad_tensor",
+            f"The inputs have from {min(lengths)} to {max(lengths)} rows. Give each the same.",
+        )
+    return columns
+
+
+def datatype_of(labels: Sequence[Label]) -> str:
+    """The datatype that holds them all, which in the last resort is text."""
+    kind = "O" if isinstance(labels[0], str) else np.array(labels).dtype.kind
+    return {"b": "BOOL", "i": "INT64", "f": "FP64"}.get(kind, "BYTES")
+
+
+def write(described: TensorMetadata, elements: NDArray[Any], binary: bool) -> tuple[Tensor, bytes]:
+    """The tensor, and what it adds after the JSON."""
+    tensor = Tensor(described.name, described.datatype, list(elements.shape), described.parameters)
+    if not binary:
+        return replace(tensor, data=elements.ravel().tolist()), b""
+    if tensor.datatype == "BYTES":
+        content = b"".join(map(cache(_pack_text), elements.ravel().tolist()))
+    else:
+        content = elements.astype(DTYPES[tensor.datatype], copy=False).tobytes()
+    return replace(
+        tensor, parameters={**described.parameters, "binary_data_size": len(content)}
+    ), content
+
+
+def _pack_text(text: str) -> bytes:
+    encoded = text.encode()
+    return LENGTH.pack(len(encoded)) + encoded
+
+
+def _check(tensor: Tensor, earlier: dict[str, Cells]) -> None:
+    if tensor.name in earlier:
+        raise _malformed(tensor, "is there twice")
+    if tensor.datatype not in (*DTYPES, "BYTES"):
+        raise _malformed(tensor, f"needs one of the datatypes {', '.join(DTYPES)} or BYTES")
+    if tensor.shape[1:] not in ([], [1]):
+        raise Invalid(
+            "bad_tensor",
+            f"The input {tensor.name[:100]!r} has the shape {tensor.shape[:8]}. Send one [N, 1] "
+            "input for each feature, named as in the model's metadata.",
+        )
+
+
+def _flatten(data: list[Any]) -> list[Any]:
+    if data and all(isinstance(row, list) and len(row) == 1 for row in data):
+        return [cell for (cell,) in data]
+    return data
+
+
+def _unpack(tensor: Tensor, content: memoryview) -> Cells:
+    try:
+        if tensor.datatype == "BOOL":
+            return np.frombuffer(content, np.uint8) != 0
+        if tensor.datatype != "BYTES":
+            return np.frombuffer(content, DTYPES[tensor.datatype])
+        packed, texts, end = bytes(content), [], 0
+        while end < len(packed):
+            start = end + LENGTH.size
+            end = start + LENGTH.unpack_from(packed, end)[0]
+            texts.append(packed[start:end].decode())
+        if end == len(packed):
+            return texts
+    except UnicodeDecodeError:
+        raise _malformed(tensor, "holds text that is not UTF-8") from None
+    except (ValueError, struct.error):
+        pass
+    raise _malformed(tensor, f"has bytes that are not {tensor.shape} of {tensor.datatype}")
+
+
+def _malformed(tensor: Tensor, fault: str) -> Malformed:
+    return Malformed("bad_tensor", f"The input {tensor.name[:100]!r} {fault}.")

@@ -1,0 +1,75 @@
+"""A model's answers for a table. Every way of asking for a prediction ends here."""
+
+from typing import Any, NamedTuple
+
+from service import exports, trees
+from service.errors import TooLarge
+from service.model import Model
+from service.settings import Settings
+from service.tables import Encoded, Table
+from service.trees.tree import Floats, Indices
+from service.usecases.model_cache import Target
+
+
+class Answers(NamedTuple):
+    """Each has an entry for a row that was kept; `rows.spread` puts the skipped ones back."""
+
+    model: Model
+    level: int
+    rows: Encoded
+    decisions: Indices
+    probabilities: Floats | None
+    explanations: list[dict[str, Any]] | None
+    skipping: bool  # whether bad rows were to be skipped
+
+
+def predict_table(
+    target: Target,
+    table: Table,
+    settings: Settings,
+    *,
+    prune_level: int | None = None,
+    max_leaves: int | None = None,
+    probabilities: bool = False,
+    explain: bool = False,
+    id_column: str | None = None,
+    on_error: str = "fail",
+    absent: str = "check",
+) -> Answers:
+    model = target.model
+    level = target.level(prune_level, max_leaves)
+    if probabilities:
+        cells = table.row_count * len(model.schema.classes)
+        _refuse_past(settings.max_cells, "MAX_CELLS", cells, "probabilities")
+    if explain:
+        most = table.row_count * max(int(model.fit.levels.depth[level]), 1)
+        _refuse_past(
+            settings.max_explained_conditions, "MAX_EXPLAINED_CONDITIONS", most, "conditions"
+        )
+
+    skipping = on_error == "skip"
+    rows = model.encoder.encode(
+        table,
+        skip_errors=skipping,
+        absent_missing=absent == "missing",
+        id_column=id_column,
+    )
+    found = trees.predict(model.fit.tree, rows.values, level, probabilities)
+    explanations = _explain(model, rows, level, found.nodes) if explain else None
+    return Answers(model, level, rows, found.decisions, found.probabilities, explanations, skipping)
+
+
+def _explain(model: Model, rows: Encoded, level: int, nodes: Indices) -> list[dict[str, Any]]:
+    position = {feature.name: index for index, feature in enumerate(model.schema.features)}
+    return exports.explain(
+        model, rows.values, level, nodes, lambda row, name: rows.actual(position[name], row)
+    )
+
+
+def _refuse_past(limit: int, setting: str, size: int, what: str) -> None:
+    if size > limit:
+        raise TooLarge(
+            "answer_too_large",
+            f"The answer could hold {size:,} {what}, and the limit is {limit:,} "
+            f"(SECATEUR_{setting}). Send fewer rows at a time.",
+        )
