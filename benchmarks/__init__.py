@@ -1,0 +1,1 @@
+"""Secateur beside its peers. docs/performance.md says how to run these."""

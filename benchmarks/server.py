@@ -1,0 +1,148 @@
+"""Starts servers on loopback, and talks to ours."""
+
+import io
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+import pyarrow as pa
+import pyarrow.parquet
+
+ROOT = Path(__file__).parents[1]
+PARQUET = "application/vnd.apache.parquet"
+# A first start compiles the kernels.
+START_SECONDS = 300
+
+
+class Secateur:
+    """A client of a running server, with a `write` key. Any status from 400 up raises."""
+
+    def __init__(self, url: str, key: str, pid: int) -> None:
+        self.url = url
+        self.pid = pid
+        self.headers = {"Authorization": f"Bearer {key}"}
+        self.client = httpx.Client(base_url=url, headers=self.headers, timeout=900, trust_env=False)
+
+    def call(self, method: str, path: str, **request: Any) -> httpx.Response:
+        response = self.client.request(method, path, **request)
+        if response.is_error:
+            raise RuntimeError(f"{method} {path}: {response.status_code} {response.text}")
+        return response
+
+    def upload(self, content: bytes, media_type: str = PARQUET, **options: Any) -> str:
+        """Stores a file as a dataset, and gives its id."""
+        headers = {"Content-Type": media_type}
+        response = self.call(
+            "POST", "/v1/datasets", content=content, headers=headers, params=options
+        )
+        return str(response.json()["id"])
+
+    def train(self, name: str, target: str, **options: Any) -> dict[str, Any]:
+        """The version, once it is ready. `options` has `dataset` or `rows`."""
+        body = {"name": name, "target": target, **options}
+        version: dict[str, Any] = self.call("POST", "/v1/models", json=body).json()
+        while version["status"] in ("queued", "training"):
+            time.sleep(0.05)
+            version = self.call("GET", f"/v1/models/{name}:{version['version']}").json()
+        if version["status"] != "ready":
+            raise RuntimeError(f"Training {name} failed: {version['failure']}")
+        return version
+
+    def memory(self) -> int:
+        """Bytes resident in all its processes, with shared pages counted once. Linux only."""
+        total, pids = 0, [self.pid]
+        for pid in pids:
+            process = Path(f"/proc/{pid}")
+            for children in process.glob("task/*/children"):
+                pids += map(int, children.read_text().split())
+            total += int((process / "smaps_rollup").read_text().split("\nPss:")[1].split()[0])
+        return total * 1024
+
+
+@contextmanager
+def secateur(*arguments: str, **settings: object) -> Iterator[Secateur]:
+    """`secateur serve` with two workers on an empty store, and its key, metrics and logs on."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    with tempfile.TemporaryDirectory() as folder:
+        variables = {f"SECATEUR_{name.upper()}": str(value) for name, value in settings.items()}
+        variables["SECATEUR_DATA_DIR"] = folder
+        command = [sys.executable, "-m", "service"]
+        # A stored key, as checking one costs more than checking one from the environment.
+        key = subprocess.check_output(
+            [*command, "keys", "create", "benchmark", "--scope", "write"],
+            cwd=ROOT,
+            env=_environment(variables),
+            text=True,
+        ).strip()
+        command += ["serve", "--port", str(port), "--workers", "2", *arguments]
+        with running(command, f"{url}/readyz", variables) as pid:
+            server = Secateur(url, key, pid)
+            with server.client:
+                yield server
+
+
+@contextmanager
+def running(
+    command: Sequence[str | Path], ready_url: str, variables: Mapping[str, str], folder: Path = ROOT
+) -> Iterator[int]:
+    """Runs a server until the block ends, with its output in a file. Gives its process id."""
+    with tempfile.TemporaryFile("a+") as log:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=_environment(variables),
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not _answers(ready_url):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RuntimeError(f"{command} did not start:\n{log.read()[-4000:]}")
+                time.sleep(0.1)
+            yield process.pid
+        finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(15)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def parquet(table: pa.Table) -> bytes:
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(table, file)
+    return file.getvalue()
+
+
+def _environment(variables: Mapping[str, str]) -> dict[str, str]:
+    """Without the user's own settings, which could point at a real store."""
+    inherited = {
+        name: text for name, text in os.environ.items() if not name.startswith("SECATEUR_")
+    }
+    return inherited | dict(variables)
+
+
+def _answers(url: str) -> bool:
+    try:
+        return httpx.get(url, trust_env=False, verify=False).is_success
+    except httpx.TransportError:
+        return False
