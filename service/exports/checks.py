@@ -173,7 +173,7 @@ def _check_weights(fit: Fit) -> None:
     _each(tree.weights > 0, "has no weight")
     below = np.bincount(tree.nodes["parent"][1:], tree.weights[1:], size)
     balanced = np.abs(below - tree.weights) <= ROUNDING * tree.weights
-    _each(balanced | (below == 0), "does not weigh what its children do")
+    _each(np.where(below == 0, True, balanced), "does not weigh what its children do")
     if tree.costs is not None:
         require(len(tree.costs) == class_count, "costs must have a row a class")
         in_range = (tree.costs >= 0) & (tree.costs < MAX_AMOUNT)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from service.exports.wording import phrase, readable, spell
+from service.exports.wording import phrase, readable
 from service.model import Model
-from service.schema import Feature
+from service.schema import Feature, spell
 from service.trees import STOP
 from service.trees.tree import Indices, Ints
 

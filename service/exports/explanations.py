@@ -8,34 +8,31 @@ import numpy as np
 
 from service import trees
 from service.exports.conditions import Condition, splits
-from service.exports.wording import readable
 from service.model import Model
 from service.trees.tree import Floats, Indices
 
 Explanation = dict[str, Any]
-# Given a row's number and a feature's name: the cell as the user sent it.
-Original = Callable[[int, str], Any]
+# Given a row's number and a feature's name: the cell as JSON has it. A code alone would not say
+# which unseen category it was.
+Actual = Callable[[int, str], Any]
 
 
 def explain(
-    model: Model, values: Floats, level: int, nodes: Indices, original: Original | None = None
+    model: Model, values: Floats, level: int, nodes: Indices, actual: Actual
 ) -> list[Explanation]:
-    """An explanation a row, ready for JSON, from `values[feature, row]` and where each row ended.
-
-    The code of a category that the model has never seen does not say which it was: `original` does.
-    """
-    explainer = _Explainer(model, level, original)
+    """An explanation a row, for JSON, from `values[feature, row]` and where each row ended."""
+    explainer = _Explainer(model, level, actual)
     return [explainer.explain(row, values[:, row], node) for row, node in enumerate(nodes.tolist())]
 
 
 class _Explainer:
     """Words each condition once, however many rows of a batch pass it."""
 
-    def __init__(self, model: Model, level: int, original: Original | None) -> None:
+    def __init__(self, model: Model, level: int, actual: Actual) -> None:
         self.model = model
         self.tree = model.fit.tree
         self.level = level
-        self.original = original
+        self.actual = actual
         self.conditions: dict[int, Condition] = {}
         self.steps: dict[int, tuple[int, int, dict[str, Any]]] = {}
 
@@ -48,7 +45,7 @@ class _Explainer:
             if isnan(cells[index]):
                 passed.append(self._gap(node))
             else:
-                passed.append({**described, "actual": self._actual(row, index, cells[index])})
+                passed.append({**described, "actual": self.actual(row, described["feature"])})
             node = parent
         explanation = {
             "node": end,
@@ -59,10 +56,8 @@ class _Explainer:
         if not self.tree.is_leaf(end, self.level):
             index = int(self.tree.nodes["feature"][end])
             explanation["stopped"] = "missing" if isnan(cells[index]) else "unseen"
-            explanation["stopped_on"] = {
-                "feature": self.model.schema.features[index].name,
-                "actual": None if isnan(cells[index]) else self._actual(row, index, cells[index]),
-            }
+            name = self.model.schema.features[index].name
+            explanation["stopped_on"] = {"feature": name, "actual": self.actual(row, name)}
         if self.tree.spreads:
             spread = any(condition["op"] == "missing" for condition in passed)
             ends = trees.paths(self.tree, values.copy(), self.level) if spread else [(end, 1.0)]
@@ -90,11 +85,3 @@ class _Explainer:
             verb = "goes" if condition.missing else "goes in part"
             text = f"{text}, and {verb} with {described['text']}"
         return {**described, "op": "missing", "value": None, "text": text, "actual": None}
-
-    def _actual(self, row: int, index: int, value: float) -> Any:
-        feature = self.model.schema.features[index]
-        if feature.type != "categorical":
-            return readable(feature, value)
-        if value >= 0:
-            return feature.categories[int(value)]
-        return None if self.original is None else self.original(row, feature.name)

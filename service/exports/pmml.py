@@ -7,9 +7,8 @@ from xml.sax.saxutils import escape, quoteattr
 
 from service.exports.conditions import Condition
 from service.exports.walk import Pruned, inexpressible
-from service.exports.wording import spell
 from service.model import Model
-from service.schema import Feature, Schema
+from service.schema import Feature, Schema, spell
 
 # XML parsers refuse elements that nest too far, from 100 deep in Java, so a deeper tree is flat.
 MAX_DEPTH = 80

@@ -7,9 +7,8 @@ from service.errors import Invalid
 from service.exports.conditions import Condition
 from service.exports.sql_dialects import BY_NAME, Dialect
 from service.exports.walk import Pruned, inexpressible
-from service.exports.wording import spell
 from service.model import Model
-from service.schema import Label
+from service.schema import Label, spell
 
 # The most that a result can have in PostgreSQL; SQLite allows a few more.
 MAX_COLUMNS = 1664

@@ -5,9 +5,11 @@ from decimal import Decimal
 from fractions import Fraction
 from math import ulp
 
+import numpy as np
+
 from service.errors import Invalid
 from service.exports.walk import inexpressible
-from service.exports.wording import moment
+from service.exports.wording import microseconds
 from service.schema import Feature
 
 
@@ -91,7 +93,7 @@ class SQLite(Dialect):
         return f"CAST({numerator} AS REAL){factors} /* {number!r} */"
 
     def date(self, seconds: float) -> str:
-        return f"'{moment(seconds)}'"
+        return f"'{_timestamp(seconds)}'"
 
 
 class PostgreSQL(Dialect):
@@ -119,7 +121,12 @@ class PostgreSQL(Dialect):
         return f"{number!r}::float8"
 
     def date(self, seconds: float) -> str:
-        return f"EXTRACT(EPOCH FROM TIMESTAMP '{moment(seconds)}')"
+        return f"EXTRACT(EPOCH FROM TIMESTAMP '{_timestamp(seconds)}')"
+
+
+def _timestamp(seconds: float) -> str:
+    """Always with six decimals, so that it sorts as text."""
+    return str(np.datetime64(microseconds(seconds), "us"))
 
 
 BY_NAME: dict[str, Dialect] = {"sqlite": SQLite(), "postgresql": PostgreSQL()}

@@ -8,7 +8,7 @@ import numpy as np
 
 from service.errors import Invalid
 from service.exports.conditions import Condition, splits
-from service.exports.wording import amount, phrase, spell
+from service.exports.wording import amount, phrase
 from service.model import Model
 from service.schema import Feature
 from service.trees import SPREAD
@@ -40,7 +40,7 @@ class Pruned:
         self.probabilities = tree.probabilities
         self.decisions: list[int] = tree.decisions.tolist()
         self.supports: list[float] = tree.weights.tolist()
-        self.class_names = [phrase(spell(label)) for label in self.schema.classes]
+        self.class_names = [phrase(name) for name in model.class_names]
 
     def walk(self, flat: bool = False) -> Iterator[Step]:
         """Each step, and then the steps below it.

@@ -2,11 +2,10 @@
 
 import re
 
-import numpy as np
+from service.schema import Feature
+from service.tables import date_text
 
-from service.schema import Feature, Label
-
-MICROSECONDS = 1_000_000
+MILLION = 1_000_000
 _AMBIGUOUS = re.compile(r'^$|^ | $|[,{}"]')
 
 
@@ -18,26 +17,15 @@ def phrase(text: str) -> str:
     return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in escaped) + '"'
 
 
-def spell(label: Label) -> str:
-    """A label or a number as text, as JSON would have it but with no `.0` on a whole number."""
-    if isinstance(label, bool):
-        return "true" if label else "false"
-    return repr(label).removesuffix(".0") if isinstance(label, float) else str(label)
+def microseconds(seconds: float) -> int:
+    """The last one that is not after `seconds`: as a threshold, it parts the same rows."""
+    nearest = round(seconds * MILLION)
+    return nearest - (nearest / MILLION > seconds)
 
 
-def moment(seconds: float) -> np.datetime64:
-    """The last microsecond that is not after `seconds`: as a threshold, it parts the same rows."""
-    microseconds = round(seconds * MICROSECONDS)
-    if microseconds / MICROSECONDS > seconds:
-        microseconds -= 1
-    return np.datetime64(microseconds, "us")
-
-
-def readable(feature: Feature, number: float) -> float | str:
+def readable(feature: Feature, threshold: float) -> float | str:
     """A number as itself, and a datetime as ISO 8601 text in UTC."""
-    if feature.type == "datetime":
-        return str(np.datetime_as_string(moment(number), unit="auto"))
-    return number
+    return date_text(microseconds(threshold) / MILLION) if feature.type == "datetime" else threshold
 
 
 def amount(weight: float) -> str:

@@ -10,7 +10,7 @@ import onnxruntime
 
 from service import trees
 from service.exports import export
-from service.exports.wording import spell
+from service.schema import spell
 from tests.exports.models import probes
 from tests.support.databases import SERVER_URL
 

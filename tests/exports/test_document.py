@@ -138,7 +138,7 @@ def test_a_mutated_model_is_refused_or_works(data):
         return
     values = probes(model, 30)
     engines.assert_agrees(engines.python, model, 0, values)
-    explain(model, values, 0, trees.predict(model.fit.tree, values, 0).nodes)
+    explain(model, values, 0, trees.predict(model.fit.tree, values, 0).nodes, lambda *_: None)
     for format in FORMATS:
         with suppress(Invalid):
             export(model, format, 0)

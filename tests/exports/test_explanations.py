@@ -4,12 +4,14 @@ import pytest
 
 from service import trees
 from service.exports import explain
+from tests.exports.engines import records
 from tests.exports.models import Ask, build, generated, loans, probes
 
 
 def explained(model, values, level=0):
     nodes = trees.predict(model.fit.tree, values, level).nodes
-    return explain(model, values, level, nodes, lambda row, name: f"{name} of row {row}")
+    rows = records(model, values, lambda moment: moment.isoformat().removesuffix("T00:00:00"))
+    return explain(model, values, level, nodes, lambda row, name: rows[row][name])
 
 
 def one(model, age, job=np.nan, level=0):
@@ -36,7 +38,7 @@ def test_a_row_is_explained_in_its_own_values():
 
 @pytest.mark.parametrize(
     ("job", "stopped", "actual"),
-    [(np.nan, "missing", None), (4, "unseen", "vet"), (-1, "unseen", "job of row 0")],
+    [(np.nan, "missing", None), (4, "unseen", "vet"), (-1, "unseen", "never seen")],
 )
 def test_a_row_that_stops_early_says_on_what(job, stopped, actual):
     explanation = one(loans(), 20, job)
