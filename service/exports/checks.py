@@ -169,11 +169,11 @@ def _check_weights(fit: Fit) -> None:
     size, class_count = tree.counts.shape
     require(size == len(tree.nodes), "counts must have a row a node")
     sound = (tree.counts >= 0) & (tree.counts < MAX_AMOUNT)
-    _each(sound.all(axis=1), "has a count that is negative or too large")
+    _each(np.asarray(sound.all(axis=1)), "has a count that is negative or too large")
     _each(tree.weights > 0, "has no weight")
     below = np.bincount(tree.nodes["parent"][1:], tree.weights[1:], size)
     balanced = np.abs(below - tree.weights) <= ROUNDING * tree.weights
-    _each(np.where(below == 0, True, balanced), "does not weigh what its children do")
+    _each(balanced | (below == 0), "does not weigh what its children do")
     if tree.costs is not None:
         require(len(tree.costs) == class_count, "costs must have a row a class")
         in_range = (tree.costs >= 0) & (tree.costs < MAX_AMOUNT)
