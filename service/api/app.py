@@ -4,6 +4,7 @@ from flask import Flask
 
 from service.api import (
     aliases,
+    console,
     datasets,
     guards,
     health,
@@ -26,4 +27,5 @@ def create_app(context: Context, *, no_auth: bool = False) -> Flask:
     resources = (datasets, training, models, inspection, aliases, predict, inference, health)
     openapi.register(app, [resource.blueprint for resource in resources])
     inference.document(app.extensions["openapi"])
+    app.register_blueprint(console.blueprint(needs_key=not no_auth))
     return app

@@ -1,0 +1,99 @@
+// Telling the user what went wrong or is under way, and asking before anything is lost.
+
+import { el, fill } from "./dom.js";
+
+export function problemView(problem) {
+  const faults = (problem.errors ?? []).filter(({ message }) => !problem.message.includes(message));
+  const place = ({ row, column }) => [row != null && `Row ${row}: `, column && `${column}: `];
+  return el(
+    "div.notice.problem",
+    { role: "alert" },
+    el("p", withCode(problem.message)),
+    faults.length > 0 &&
+      el(
+        "ul",
+        faults.map((each) => el("li", place(each), each.message)),
+      ),
+  );
+}
+
+export const warningsView = (warnings) =>
+  warnings.length > 0 &&
+  el(
+    "ul.notice.warning",
+    warnings.map(({ message }) => el("li", withCode(message))),
+  );
+
+/** The API's messages put the names of options in backticks. */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", part) : part));
+
+/** An event handler that shows its failure in `outlet`, and ignores a second click while it runs. */
+export function action(outlet, work) {
+  let running = false;
+  return async (event) => {
+    event.preventDefault();
+    if (running) return;
+    const control = event.submitter ?? event.currentTarget;
+    running = true;
+    control.ariaBusy = true;
+    fill(outlet);
+    try {
+      await work(event);
+    } catch (problem) {
+      fill(outlet, problemView(problem));
+      outlet.scrollIntoView({ block: "nearest" });
+    }
+    running = false;
+    control.ariaBusy = false;
+  };
+}
+
+/**
+ * Gives a function that fills `outlet` with `show(await load())`. Calls made during a load collapse
+ * into one more, and a stale answer is dropped, so dragging the slider piles up no requests.
+ */
+export function refresher(outlet, load, show, showProblem = problemView) {
+  let stale = false;
+  return async () => {
+    stale = true;
+    if (outlet.ariaBusy === "true") return;
+    outlet.ariaBusy = true;
+    let view;
+    while (stale) {
+      stale = false;
+      view = await load().then(
+        (answer) => () => show(answer),
+        (problem) => () => showProblem(problem),
+      );
+    }
+    outlet.ariaBusy = false;
+    fill(outlet, view());
+  };
+}
+
+/** A button that asks `question`, and then runs `work`. A refusal shows in the dialog. */
+export function deleteButton(subject, question, work) {
+  function ask() {
+    const outlet = el("div");
+    const confirm = action(outlet, async () => {
+      await work();
+      dialog.close();
+    });
+    const dialog = el(
+      "dialog.stack",
+      { "aria-label": `Delete ${subject}?`, onclose: () => dialog.remove() },
+      el("h2", `Delete ${subject}?`),
+      el("p", question),
+      outlet,
+      el(
+        "div.row.end",
+        el("button", { onclick: () => dialog.close(), autofocus: true }, "Keep"),
+        el("button.danger", { onclick: confirm }, "Delete"),
+      ),
+    );
+    document.body.append(dialog);
+    dialog.showModal();
+  }
+  return el("button.quiet", { onclick: ask, "aria-label": `Delete ${subject}` }, "Delete");
+}

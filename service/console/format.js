@@ -1,0 +1,32 @@
+// Numbers, times and classes as people read them.
+
+const COLOURS = 12; // --class-0 and so on, in theme.css
+const decimals = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+
+/** A count, or a sum of weights. */
+export const amount = (number) => decimals.format(number);
+
+export const counted = (number, one, many = `${one}s`) =>
+  `${amount(number)} ${number === 1 ? one : many}`;
+
+export const leaves = (number) => counted(number, "leaf", "leaves");
+
+export const percent = (rate, digits = 1) =>
+  rate == null ? "–" : `${(100 * rate).toFixed(digits)}%`;
+
+export const moment = (iso) =>
+  new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const words = (identifier) => identifier.replaceAll("_", " ");
+
+export const colour = (classIndex) => `var(--class-${classIndex % COLOURS})`;
+
+/** The `limit` largest parts above zero, as `{index, share}`, largest first. */
+export function largestShares(parts, limit) {
+  const total = parts.reduce((sum, part) => sum + part, 0);
+  return parts
+    .map((part, index) => ({ index, share: part / total }))
+    .filter(({ share }) => share > 0)
+    .sort((a, b) => b.share - a.share)
+    .slice(0, limit);
+}

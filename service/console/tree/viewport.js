@@ -1,0 +1,67 @@
+// The window on a drawing: zoom, and scrolling by drag.
+
+import { el, fill } from "../dom.js";
+
+// Left to itself it fits the drawing, but never shrinks it past what can be read.
+const [LEGIBLE, LARGEST] = [0.72, 1.15];
+const STEP = 1.25;
+
+export function viewport() {
+  const element = el("div.viewport", { tabindex: -1, onpointermove: drag });
+  let drawing;
+  let anchor;
+  let zoom = 1;
+  let chosenZoom;
+
+  const fitting = () =>
+    Math.min(element.offsetWidth / drawing.width, element.offsetHeight / drawing.height, LARGEST) *
+    0.99;
+
+  function rescale() {
+    if (!drawing) return;
+    zoom = chosenZoom?.() ?? Math.max(LEGIBLE, fitting());
+    drawing.element.style.zoom = zoom;
+    reveal(anchor);
+  }
+
+  /** Scrolls a box to the middle, or to where `place` says it was, and leaves the page still. */
+  function reveal(box, place) {
+    anchor = box;
+    const [now, frame] = [box.getBoundingClientRect(), element.getBoundingClientRect()];
+    const left = place?.left ?? frame.left + (frame.width - now.width) / 2;
+    const top = place?.top ?? frame.top + (frame.height - now.height) / 2;
+    element.scrollBy(now.left - left, now.top - top);
+  }
+
+  function show(next, box, place) {
+    [drawing, anchor] = [next, box];
+    fill(element, drawing.element);
+    rescale();
+    reveal(box, place);
+  }
+
+  function drag({ buttons, pointerType, movementX, movementY }) {
+    if (buttons === 1 && pointerType === "mouse") element.scrollBy(-movementX, -movementY);
+  }
+
+  function button(text, label, choose) {
+    const onclick = () => {
+      chosenZoom = choose();
+      rescale();
+    };
+    return el("button.quiet", { onclick, "aria-label": label }, text);
+  }
+
+  function scaled(factor) {
+    const fixed = Math.min(2, Math.max(0.1, zoom * factor));
+    return () => fixed;
+  }
+
+  new ResizeObserver(rescale).observe(element, { box: "border-box" });
+  const controls = [
+    button("−", "Zoom out", () => scaled(1 / STEP)),
+    button("+", "Zoom in", () => scaled(STEP)),
+    button("Fit", "Fit the tree", () => fitting),
+  ];
+  return { element, controls, show };
+}
