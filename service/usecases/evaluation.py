@@ -24,8 +24,7 @@ def evaluate(
     positive = None
     if positive_class is not None:
         [positive] = stakes.classes_of(schema, [positive_class], "positive_class")
-    encoder = tables.Encoder(schema, model.required)
-    rows = encoder.encode(table, labelled=True, absent_missing=absent == "missing")
+    rows = model.encoder.encode(table, labelled=True, absent_missing=absent == "missing")
     found = trees.evaluate(
         fit, trees.Sample(rows.values, rows.labels, rows.weights), level, positive
     )

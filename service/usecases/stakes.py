@@ -8,7 +8,7 @@ import numpy as np
 
 from service import tables
 from service.errors import Invalid
-from service.schema import Label, Schema
+from service.schema import Label, Schema, spell
 from service.trees import Fit, Sample
 from service.trees.tree import Floats
 
@@ -61,7 +61,7 @@ def as_options(schema: Schema, fit: Fit) -> dict[str, Any]:
     options: dict[str, Any] = {}
     classes, matrix = schema.classes, fit.tree.costs
     if fit.class_weights is not None:
-        keys = [str(label).lower() if isinstance(label, bool) else str(label) for label in classes]
+        keys = map(spell, classes)
         options["class_weight"] = dict(zip(keys, fit.class_weights.tolist(), strict=True))
     if matrix is not None:
         options["costs"] = [

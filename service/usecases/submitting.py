@@ -1,12 +1,14 @@
 """The web side of a job: checks its request, commits it, and waits a while for the version."""
 
-from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from models_store import Idempotency, Missing, NewDataset, Version
 from service import tables
 from service.errors import Conflict, Fault, Invalid, Refusal
 from service.schema import Schema
+from service.tables.names import locate
+from service.trees import Options
 from service.usecases import datasets, documents, training
 from service.usecases.context import Context
 from service.usecases.datasets import Source, table_of
@@ -14,6 +16,15 @@ from service.usecases.documents import Document
 from service.usecases.training import Request
 
 DEFAULT_WAIT = 20.0
+# A larger stored table is read by its trainer alone, so that it is never in memory twice.
+CHECKED_CELLS = 20_000_000
+
+
+class _Accepted(NamedTuple):
+    dataset: NewDataset | str
+    validation: NewDataset | str | None
+    options: Options
+    rows_checked: bool
 
 
 def train(
@@ -27,37 +38,22 @@ def train(
         return documents.version_document(_wait(context, earlier, request))
     _refuse_same_rows(source, validation)
 
-    dataset: NewDataset | str
-    pruning_set: NewDataset | str | None
     if isinstance(source, str) and not isinstance(validation, tables.Table):
-        # The trainer is about to read these rows, so reading them here too would only delay it.
-        dataset, pruning_set, checked = source, validation, False
-        stored = context.store.datasets.get(source)
-        names = [column["name"] for column in stored.description["columns"]]
-        tables.check_columns(names, **training.column_roles(request))
-        options = training.learner_options(request, stored.row_count, validation is not None)
+        # A trainer is about to read these rows, so reading them here too would only delay it.
+        accepted = _check_names(context, request, source, validation)
     else:
-        typed = None if isinstance(source, str) else _typed(context, source, request)
-        table = typed.table if typed else table_of(context, source)
-        task = training.training_task(
-            context, request, table, None if validation is None else table_of(context, validation)
-        )
-        dataset = datasets.storable(typed) if typed else str(source)
-        pruning_set, checked = _storable(context, validation, task.schema), True
-        options = task.options
-
+        accepted = _check_rows(context, request, source, validation)
     version = context.store.versions.queue(
         request["name"],
         request=dict(request),
-        options=documents.all_options(options, request),
+        options=documents.all_options(accepted.options, request),
         summary={"target": request["target"]},
         max_queued=context.settings.max_queued_jobs,
-        dataset=dataset,
-        validation=pruning_set,
+        dataset=accepted.dataset,
+        validation=accepted.validation,
         once=once,
     )
-    check = None if checked else lambda: training.stored_task(context, version, request)
-    return _outcome(context, version, request, check)
+    return _outcome(context, version, request, accepted.rows_checked)
 
 
 def prune(
@@ -94,24 +90,51 @@ def prune(
         parent=parent,
         once=once,
     )
-    return _outcome(context, version, request)
+    return _outcome(context, version, request, rows_checked=True)
 
 
-def _outcome(
-    context: Context, version: Version, request: Request, check: Callable[[], object] | None = None
-) -> Document:
-    """Runs the job. If its data is refused before the client is answered, nothing is left of it.
+def _check_names(
+    context: Context, request: Request, dataset: str, validation: str | None
+) -> _Accepted:
+    stored = context.store.datasets.get(dataset)
+    names = [column["name"] for column in stored.description["columns"]]
+    for option in training.COLUMN_OPTIONS:
+        wanted = request.get(option, ())
+        locate([wanted] if isinstance(wanted, str) else wanted, names, option)
+    options = training.learner_options(request, stored.row_count, validation is not None)
+    return _Accepted(dataset, validation, options, rows_checked=False)
 
-    `check` is for rows that only a trainer would have read, in case none has by then.
-    """
+
+def _check_rows(
+    context: Context, request: Request, source: Source, validation: Source | None
+) -> _Accepted:
+    dataset: NewDataset | str
+    if isinstance(source, str):
+        dataset = source
+    else:
+        roles = {
+            name: request[name] for name in ("target", "features", "ignore") if name in request
+        }
+        typed = tables.infer(source, context.settings, request.get("types"), **roles)
+        dataset, source = datasets.storable(typed), typed.table
+    pruning_set = None if validation is None else table_of(context, validation)
+    task = training.training_task(context, request, table_of(context, source), pruning_set)
+    return _Accepted(
+        dataset, _storable(context, validation, task.schema), task.options, rows_checked=True
+    )
+
+
+def _outcome(context: Context, version: Version, request: Request, rows_checked: bool) -> Document:
+    """Runs the job. If its data is refused before the client is answered, nothing is left of it."""
     context.enqueue(version)
     version = _wait(context, version, request)
     try:
         if (failure := version.failure) and failure["refused"]:
             faults = [Fault(**fault) for fault in failure["errors"]]
             raise Invalid(failure["code"], failure["detail"], faults)
-        if check and version.progress == 0:
-            check()
+        # A job that has made no progress may not have read its rows yet.
+        if not rows_checked and version.progress == 0 and version.cells <= CHECKED_CELLS:
+            training.stored_task(context, version, request)
     except Refusal:
         context.store.versions.discard(version)
         raise
@@ -127,21 +150,13 @@ def _wait(context: Context, version: Version, request: Request) -> Version:
         ) from None
 
 
-def _typed(context: Context, table: tables.Table, request: Request) -> tables.Dataset:
-    return tables.infer(
-        table,
-        context.settings,
-        request.get("types"),
-        target=request["target"],
-        features=request.get("features"),
-        ignore=request.get("ignore", ()),
-    )
-
-
 def _storable(context: Context, source: Source | None, schema: Schema) -> NewDataset | str | None:
     if not isinstance(source, tables.Table):
         return source
-    return datasets.storable(tables.conform(source, context.settings, schema))
+    # The model's schema will read it again, so no column may be refused or lose its spelling.
+    names = set(source.names)
+    types = {each.name: each.type for each in schema.features if each.name in names}
+    return datasets.storable(tables.infer(source, context.settings, types, features=()))
 
 
 def _refuse_same_rows(source: Source | None, validation: Source | None) -> None:

@@ -15,6 +15,9 @@ from service.usecases.context import Context
 
 Request = Mapping[str, Any]
 
+# Each names a column, or several.
+COLUMN_OPTIONS = ("target", "weight", "features", "ignore", "types")
+
 
 @dataclass(frozen=True)
 class Task:
@@ -54,7 +57,8 @@ def stored_task(context: Context, version: Version, request: Request) -> Task:
 def training_task(
     context: Context, request: Request, table: tables.Table, validation: tables.Table | None
 ) -> Task:
-    found = tables.training_set(table, context.settings, **column_roles(request))
+    roles = {name: request[name] for name in COLUMN_OPTIONS if name in request}
+    found = tables.training_set(table, context.settings, **roles)
     sample = trees.Sample(found.values, found.labels, found.weights).weighed("training")
     problem = replace(
         _problem(found.schema, request),
@@ -71,11 +75,6 @@ def pruning_task(parent: Model, request: Request, validation: tables.Table | Non
     options = learner_options(request, row_count, validation is not None, parent.fit.options)
     task = Task(parent.schema, _problem(parent.schema, request), options)
     return _with_validation(task, validation, parent.required)
-
-
-def column_roles(request: Request) -> dict[str, Any]:
-    roles = ("target", "features", "ignore", "weight", "types")
-    return {name: request[name] for name in roles if name in request}
 
 
 def learner_options(

@@ -37,7 +37,7 @@ class ExportOptions(LevelOptions):
 
 class EvaluateRequest(LevelOptions, TableOptions):
     positive_class = label("The class for `auc` and `thresholds`.")
-    absent = choice(("missing",), "Take an absent feature for a gap, even beside a key like it.")
+    absent = choice(("check", "missing"), "As in prediction.")
 
 
 class OfVersion(Answer):

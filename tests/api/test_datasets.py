@@ -1,0 +1,61 @@
+from tests.api.calls import VOTES, loans, ok, refused
+
+LOANS = loans()
+
+
+def test_a_table_is_stored_described_listed_and_deleted(api):
+    response = api.post("/v1/datasets", files={"file": ("votes.csv", VOTES.read_bytes())})
+    dataset = ok(response, 201)
+    assert (dataset["row_count"], dataset["used_by"]) == (435, [])
+    assert dataset["columns"][0] == {
+        "name": "handicapped-infants",
+        "type": "categorical",
+        "missing": 12,
+        "distinct": 2,
+    }
+    assert ok(api.get("/v1/datasets", params={"limit": 1}))["items"] == [dataset]
+
+    version, path = api.train(dataset=dataset["id"], target="party"), response.headers["location"]
+    described = ok(api.get(path))
+    assert described["used_by"] == [f"{version['name']}:1"]
+    assert described["rows"][0]["party"] == "republican"
+
+    assert api.delete(path).status_code == 204
+    refused(api.get(path), 404, dataset["id"])
+    refused(api.delete(path), 404, dataset["id"])
+    assert api.predict(version, described["rows"])["predictions"][0] == "republican"
+
+
+def test_types_replace_the_inferred_ones_at_upload_and_in_a_copy(api):
+    def types(**body):
+        columns = ok(api.post("/v1/datasets", json=body), 201)["columns"]
+        return [column["type"] for column in columns]
+
+    rows, as_text = [{"zip": 10001}, {"zip": 94110}], {"zip": "categorical"}
+    assert types(rows=rows) == ["numeric"]
+    assert types(rows=rows, types=as_text) == ["categorical"]
+    assert types(dataset=api.upload(rows), types=as_text) == ["categorical"]
+
+
+def test_reader_options_come_from_the_query_or_the_form(api):
+    options = {"header": "false", "separator": ";", "decimal": ",", "columns": '["x", "y"]'}
+    content = b"1,5;a\n2,5;b\n"
+    for request in (
+        {"params": options, "content": content, "headers": {"Content-Type": "text/csv"}},
+        {"data": options, "files": {"file": content}},
+    ):
+        stored = ok(api.post("/v1/datasets", **request), 201)
+        rows = ok(api.get(f"/v1/datasets/{stored['id']}"))["rows"]
+        assert rows == [{"x": 1.5, "y": "a"}, {"x": 2.5, "y": "b"}]
+
+
+def test_an_upload_that_is_refused_leaves_nothing(api):
+    with api.leaving_nothing():
+        refused(api.post("/v1/datasets"), 422, "no table")
+        refused(
+            api.post("/v1/datasets", params={"seperator": ";"}, content=b"\0"), 422, "`separator`"
+        )
+        refused(
+            api.post("/v1/datasets", json={"rows": LOANS, "types": {"debt": "int"}}), 422, "int"
+        )
+        refused(api.post("/v1/datasets", files={"table": b"a\n1\n"}), 422, "`file`")

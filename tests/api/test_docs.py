@@ -1,0 +1,40 @@
+"""docs/api.md names all that the OpenAPI document does."""
+
+import re
+from pathlib import Path
+
+import pytest
+from service.api.schemas.prediction import PredictionRequest
+
+from service.api.schemas.tables import TableOptions
+from service.api.schemas.training import TrainRequest
+from tests.api.calls import ok
+
+PAGE = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+
+
+def test_every_endpoint_is_listed_with_its_scope(api):
+    declared = {}
+    for path, item in ok(api.get("/openapi.json"))["paths"].items():
+        for method in item.keys() - {"parameters"}:
+            [security] = item[method]["security"] or [{"key": ["none"]}]
+            if not path.startswith("/v2"):
+                declared[f"{method.upper()} {path}"] = security["key"][0]
+    listed = {
+        endpoint: scope
+        for cell, scope in re.findall(r"^\| (.+?) \| (\w+) \|", PAGE, re.MULTILINE)
+        for endpoint in re.findall("`([A-Z]+ /.*?)`", cell)
+    }
+    assert listed == declared
+
+
+@pytest.mark.parametrize(
+    ("heading", "schema"), [("Training", TrainRequest), ("Prediction", PredictionRequest)]
+)
+def test_every_option_is_listed_with_its_values(heading, schema):
+    lines = PAGE.split(f"\n## {heading}\n")[1].split("\n## ")[0].splitlines()
+    for name, field in schema().fields.items():
+        if name not in TableOptions().fields:
+            choices = getattr(field.validate, "choices", ())
+            words = [f"`{word}`" for word in (name, *choices)]
+            assert any(all(word in line for word in words) for line in lines), name
