@@ -23,7 +23,7 @@ blueprint = Blueprint(
 
 NOT_READY = [409]
 # Generated clients read the first type that they know, and only this one fits every format.
-EXPORTS = {"application/octet-stream": BINARY} | {
+EXPORTS: dict[str, dict[str, str]] = {"application/octet-stream": BINARY} | {
     each.media_type.partition(";")[0]: {}
     for each in exports.FORMATS.values()
     if each.suffix != ".onnx"

@@ -107,7 +107,7 @@ def _validating(
     query: type[OptionsSchema] | None,
     own_options: bool,
 ) -> View:
-    in_path, in_query = path and path(), (query or OptionsSchema)()
+    in_path, in_query = path() if path else None, (query or OptionsSchema)()
 
     @wraps(view)
     def validated(**arguments: Any) -> Any:

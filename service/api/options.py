@@ -88,7 +88,7 @@ class OptionsSchema(Schema):
         try:
             loaded: dict[str, Any] = self.load(options)
         except ValidationError as error:
-            raise _refusal(error.normalized_messages(), options) from None
+            raise _refusal(error.messages_dict, options) from None
         return loaded
 
     def parse(self, given: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -37,7 +37,8 @@ def class_weights(
         # Summed in sorted order, so that the order of the rows cannot change the last bit.
         order = np.argsort(row_weights)
         totals = np.bincount(sample.labels[order], row_weights[order], len(weights))
-        return np.divide(totals.mean(), totals, out=weights, where=totals > 0)
+        np.divide(totals.mean(), totals, out=weights, where=totals > 0)
+        return weights
     positions = classes_of(schema, list(given), "class_weight")
     _refuse_repeats(positions, "`class_weight` names one class twice")
     weights[positions] = list(given.values())

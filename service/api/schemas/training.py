@@ -28,7 +28,7 @@ class ClassWeight(fields.Dict):
             return value
         if not isinstance(value, dict):
             raise ValidationError("Must be balanced, or a map from labels to weights.")
-        return super()._deserialize(value, *args, **kwargs)
+        return super()._deserialize(value, *args, **kwargs)  # type: ignore[no-untyped-call]
 
 
 class Cost(Schema):

@@ -1,0 +1,98 @@
+"""Whatever is sent, the answer is a success in its declared shape, or a 4xx that left nothing."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from service.api.schemas import inspection, models, tables
+from service.api.schemas.training import GrowthOptions, PruneRequest, PruningOptions, TrainRequest
+from tests.api.calls import loans, new_name, ok, refused, url
+
+LOANS, FRESH = loans(80), loans(30, seed=1)
+AWKWARD = ["\0", "a\ud800", "9" * 5000, 10**400, -1, 1e308, float("nan"), True, [[]], {"\0": {}}]
+AWKWARD += [[value] for value in AWKWARD[:2]] + [{"a\ud800": 1e308}, {"home": "\0"}]
+
+
+def choices(schema):
+    fields = schema().fields.items()
+    listed = {name: getattr(field.validate, "choices", None) for name, field in fields}
+    return {name: st.sampled_from(values) for name, values in listed.items() if values}
+
+
+EXTREME = st.sampled_from([1e-12, 1, 1e12])
+COST = {"actual": st.just("bad"), "predicted": st.sampled_from(["bad", "good"]), "cost": EXTREME}
+PRUNING = choices(PruningOptions) | {
+    "confidence": st.sampled_from([1e-300, 0.5]),
+    "folds": st.sampled_from([2, 100]),
+    "validation_fraction": st.sampled_from([1e-300, 0.3, 0.999]),
+    "validation_rows": st.sampled_from([FRESH, FRESH[:1]]),
+    "se_rule": st.sampled_from([0, 100]),
+    "max_leaves": st.sampled_from([1, 2**31 - 1]),
+    "costs": st.lists(st.fixed_dictionaries(COST), max_size=1),
+}
+GROWTH = choices(GrowthOptions) | {
+    "min_leaf": st.sampled_from([1, 5, 2**31 - 1]),
+    "max_depth": st.sampled_from([0, 2, 2**31 - 1]),
+    "seed": st.just(2**53 - 1),
+    "class_weight": st.just("balanced") | st.fixed_dictionaries({"bad": EXTREME}),
+}
+
+
+def some_of(options, most):
+    names = st.sets(st.sampled_from(sorted(options)), max_size=most)
+    return names.flatmap(
+        lambda chosen: st.fixed_dictionaries({n: options[n] for n in sorted(chosen)})
+    )
+
+
+def check_version(api, response):
+    """Gives the version, or None if the request was refused."""
+    if response.status_code == 422:
+        refused(response, 422)
+        return None
+    version = ok(response, 201)
+    assert models.Version().validate(version) == {}
+    assert inspection.LevelList().validate(api.read(version, "/levels")) == {}
+    assert inspection.NodeList().validate(api.read(version, "/nodes")) == {}
+    report = api.evaluate(version, FRESH, positive_class="bad")
+    assert inspection.Evaluation().validate(report) == {}
+    assert report["error"] == pytest.approx(api.error(version, FRESH))
+    return version
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(some_of(GROWTH, 4), some_of(PRUNING, 2), some_of(PRUNING, 2))
+def test_any_mix_of_options_works_or_is_refused(api, growth, pruning, again):
+    if version := check_version(api, api.ask(LOANS, **growth, **pruning)):
+        check_version(api, api.prune(version, **again))
+
+
+@pytest.mark.slow
+def test_no_value_of_any_option_is_a_server_error(api):
+    version = api.train(LOANS)
+    training = {"name": new_name(), "target": "status"}
+    for method, path, schema, usual in [
+        ("POST", "/v1/datasets", tables.DatasetRequest, {"rows": FRESH}),
+        ("POST", "/v1/models", TrainRequest, training | {"rows": FRESH}),
+        ("POST", "/v1/models", TrainRequest, training | {"dataset": version["dataset"]}),
+        ("POST", url(version, "/prune"), PruneRequest, {}),
+        ("POST", url(version, "/evaluate"), inspection.EvaluateRequest, {"rows": FRESH}),
+        ("PUT", f"/v1/models/{version['name']}/aliases/a", models.AliasRequest, {"version": 1}),
+        ("GET", url(version, "/nodes"), inspection.NodeOptions, {}),
+        ("GET", url(version, "/export"), inspection.ExportOptions, {"format": "sql"}),
+    ]:
+        for name in schema().fields:
+            for value in AWKWARD:
+                others = {key: usual[key] for key in usual.keys() - {name}}
+                query = {name: value if value == "\0" else json.dumps(value)}
+                requests = [{"params": others | query}]
+                if method != "GET":
+                    requests = [
+                        {"content": json.dumps(others | {name: value})},
+                        {"content": json.dumps(others), "params": query},
+                    ]
+                for request in requests:
+                    response = api.client.request(method, path, **request)
+                    assert response.status_code in (200, 201, 400, 404, 422), (path, name, value)
