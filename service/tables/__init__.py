@@ -4,13 +4,13 @@ from service.tables.answers import Coded, write_arrow, write_csv
 from service.tables.dates import date_text
 from service.tables.encoder import Encoded, Encoder
 from service.tables.formats.columnar import from_columns
-from service.tables.formats.json_rows import read_rows
-from service.tables.inference import ColumnSummary, Dataset, infer
+from service.tables.formats.json_rows import load_json, read_rows
+from service.tables.inference import ColumnSummary, Dataset, conform, infer
 from service.tables.options import READER_OPTIONS
-from service.tables.reading import ARROW_STREAM, Body, read_body, warm_up
+from service.tables.reading import ARROW_STREAM, Body, decompress, read_body, warm_up
 from service.tables.storage import from_parquet, to_parquet
 from service.tables.table import Table
-from service.tables.training import TrainingSet, training_set
+from service.tables.training import TrainingSet, check_columns, training_set
 
 __all__ = [
     "ARROW_STREAM",
@@ -23,10 +23,14 @@ __all__ = [
     "Encoder",
     "Table",
     "TrainingSet",
+    "check_columns",
+    "conform",
     "date_text",
+    "decompress",
     "from_columns",
     "from_parquet",
     "infer",
+    "load_json",
     "read_body",
     "read_rows",
     "to_parquet",

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from math import isnan, nan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,16 +16,17 @@ from service.tables.cells import (
     TIMESTAMP,
     Cells,
     Floats,
+    constant,
+    contains,
     distinct,
     floats,
     is_number,
     is_text,
-    mask,
     number_text,
     trimmed,
     without,
 )
-from service.tables.dates import date_text
+from service.tables.dates import date_text, seconds_of
 from service.tables.numbers import PLAIN_NUMBER, missing_numbers
 from service.tables.table import Table
 
@@ -44,9 +46,8 @@ class Categories(NamedTuple):
         return self.names.filter(counts > 0).drop_null().unique()
 
     def codes(self, known: Cells) -> Floats:
-        """[name]: its position in `known`, -1 if it is not there, or NaN for a gap."""
-        found = floats(pc.index_in(self.names, known))
-        return np.where(np.isnan(found) & mask(self.names.is_valid()), -1.0, found)
+        """[row]: the position of its name in `known`, or NaN."""
+        return floats(pc.index_in(self.names, known))[self.positions]
 
 
 def read_categories(cells: Cells, table: Table) -> Categories:
@@ -57,11 +58,10 @@ def read_categories(cells: Cells, table: Table) -> Categories:
     if is_number(values) and table.options.missing_values:
         values = without(values, np.isin(floats(values), missing_numbers(table)))
     if values.type == TIMESTAMP:
-        seconds = floats(values.cast(pa.int64())) / 1e6
-        names = [None if np.isnan(moment) else date_text(moment) for moment in seconds]
+        names = [None if isnan(moment) else date_text(moment) for moment in seconds_of(values)]
     elif values.type == pa.float64():
         names = [
-            None if np.isnan(number) else number_text(number) for number in floats(values).tolist()
+            None if isnan(number) else number_text(number) for number in floats(values).tolist()
         ]
     else:
         return Categories(values.cast(pa.string()), positions)
@@ -74,9 +74,8 @@ def _respelt(text: Cells) -> Cells:
         composed = (name and unicodedata.normalize("NFC", name) for name in text.to_pylist())
         text = pc.replace_substring(pa.array(composed, pa.string()), "\u00a0", " ")
     lower = pc.ascii_lower(text)
-    if pc.all(pc.is_in(lower.drop_null(), pa.array(BOOLEANS))).as_py():
-        return lower
-    if pc.any(pc.ends_with(text, "0")).as_py():
+    text = pc.if_else(pc.is_in(lower, constant(BOOLEANS)), lower, text)
+    if contains(text, ".0"):
         return pc.replace_substring_regex(text, r"^(0|-?[1-9]\d*)\.0+$", r"\1")
     return text
 
@@ -105,26 +104,21 @@ class Vocabulary:
     """A model's categories of one column, ready for look-ups."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
         self.exact = {name: float(code) for code, name in enumerate(names)}
 
     def encode(self, categories: Categories) -> Floats:
         """[row]: the code, -1 for a category that the model has not seen, or NaN for a gap."""
-        codes = categories.codes(self._arrow)
-        strangers = np.flatnonzero(codes < 0)
-        if len(strangers):
-            codes[strangers] = [*map(self.nearest, categories.names.take(strangers).to_pylist())]
+        names = categories.names.to_pylist()
+        codes = np.array([nan if name is None else self.code(name) for name in names])
         return codes[categories.positions]
 
-    def nearest(self, name: str) -> float:
-        """The code of the one category that is spelt like `name`, or else -1."""
+    def code(self, name: str) -> float:
+        """That of this name, or else of the only one that is spelt like it, or else -1."""
+        if name in self.exact:
+            return self.exact[name]
         alike = self._alike.get(likeness(name), ())
         return self.exact[alike[0]] if len(alike) == 1 else -1.0
 
     @cached_property
-    def _arrow(self) -> Cells:
-        return pa.array(self.names, pa.string())
-
-    @cached_property
     def _alike(self) -> dict[str, list[str]]:
-        return look_alikes(self.names)
+        return look_alikes(self.exact)

@@ -6,6 +6,7 @@ dictionary-encoded), with null for an empty one.
 
 import datetime
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -111,8 +112,8 @@ def number_text(number: float) -> str:
 def trimmed(text: Cells, missing_values: Sequence[str | float] = ()) -> Cells:
     """Text without the spaces around it, and null where it stands for a gap."""
     text = pc.utf8_trim(pc.utf8_trim_whitespace(text), "\0")
-    gaps = [*GAPS, *(str(value).strip() for value in missing_values)]
-    return without(text, pc.is_in(text, pa.array(gaps)))
+    listed = [str(value).strip() for value in missing_values]
+    return without(text, pc.is_in(text, pa.array([*GAPS, *listed]) if listed else constant(GAPS)))
 
 
 def without(cells: Cells, unwanted: Cells) -> Cells:
@@ -128,6 +129,12 @@ def distinct(cells: Cells) -> tuple[Cells, NDArray[np.integer[Any]]]:
     return pa.concat_arrays([values, pa.nulls(1, values.type)]), positions.to_numpy()
 
 
+def is_repetitive(text: Cells) -> bool:
+    """Whether it will pay to work on the distinct cells alone, to judge by the first ones."""
+    head = text[:1_000]
+    return bool(pa.types.is_dictionary(text.type) or 2 * len(head.unique()) <= len(head))
+
+
 def mask(flags: Cells) -> Mask:
     """Arrow booleans as numpy's, with null as false."""
     known = flags.fill_null(False) if flags.null_count else flags
@@ -135,7 +142,20 @@ def mask(flags: Cells) -> Mask:
 
 
 def matches(text: Cells, pattern: str) -> Mask:
+    if pa.types.is_dictionary(text.type):
+        values, positions = distinct(text)
+        return matches(values, pattern)[positions]
     return mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def contains(text: Cells, part: str) -> bool:
+    return bool(pc.any(pc.match_substring(text, part)).as_py())
+
+
+@cache
+def constant(words: tuple[str, ...]) -> Cells:
+    """Made on first use, since making any array from Python values imports pandas."""
+    return pa.array(words, pa.string())
 
 
 def floats(cells: Cells) -> Floats:

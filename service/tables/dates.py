@@ -1,6 +1,7 @@
 """What a cell means in a datetime column: seconds since 1970 in UTC, to the microsecond."""
 
 import datetime
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -19,7 +20,7 @@ from service.tables.cells import (
     without,
 )
 from service.tables.habits import day_orders, habits_of
-from service.tables.readings import Reading, Remark, read_text
+from service.tables.readings import Reading, Remark, read_text, unreadable
 from service.tables.table import Table
 
 EPOCH = datetime.datetime(1970, 1, 1)
@@ -30,15 +31,15 @@ _MONTHS = (
     *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
     *("aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?"),
 )
-_TIME = (
-    r"(?:(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|UTC|[-+]\d\d:?(?:\d\d)?))?)?"
-)
+_ZONE = r" ?(?:Z|UTC|[-+]\d\d:?(?:\d\d)?)"
+_TIME = rf"(?:(?:T|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?:{_ZONE})?)?"
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 # A year of two digits needs slashes: 1.2.10 is a version and 10-11-12 a code.
 _YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
 _MONTH = f"(?:{'|'.join(_MONTHS)})"
 _NAMED = rf"\d\d?[- ]{_MONTH}[- ](?:\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}}"
 DATE = f"(?i:(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME})"
+_SIMPLE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\dZ?)?", re.ASCII)
 _PARTS = r"^(\d\d?)[-/.](\d\d?)[-/.](\d+)"
 # After these, with the year in front, a text is ISO 8601. Two-digit years run from 1969 to 2068.
 _TO_ISO = (
@@ -48,20 +49,20 @@ _TO_ISO = (
     (r",| ?UTC$", ""),
     (r"([T ])12(:[\d:.]+) ?([AP]M)", r"\100\2\3"),
     (r" ?[AP]M", ""),
+    (r"(\.\d{6})\d+", r"\1"),
 )
 
 
 def read_dates(cells: Cells, table: Table) -> Reading:
     if is_text(cells):
-        reading = _plain(cells, table) or read_text(cells, table, _parse)
+        reading = read_text(cells, table, _parse)
     elif cells.type == TIMESTAMP:
-        reading = Reading(_seconds(cells))
+        reading = Reading(seconds_of(cells))
     elif table.epoch_dates and is_number(cells):
         reading = Reading(floats(cells))
     else:
-        nothing = Reading(np.full(len(cells), np.nan))
         filled = ~mask(cells.is_null(nan_is_null=True))
-        return nothing.marked(np.flatnonzero(filled), Remark.NOT_DATE)
+        return unreadable(cells, np.flatnonzero(filled), Remark.NOT_DATE)
     outside = (reading.values < _FIRST) | (reading.values > _LAST)
     return reading.marked(np.flatnonzero(outside), Remark.NOT_DATE)
 
@@ -72,24 +73,33 @@ def date_text(seconds: float) -> str:
     return moment.isoformat().removesuffix("T00:00:00")
 
 
-def _seconds(timestamps: Cells) -> Floats:
+def simple_date(cell: object) -> float | None:
+    """The short way for one cell, if it is in the commonest form of ISO 8601."""
+    if type(cell) is str and _SIMPLE.fullmatch(cell) and cell[11:13] != "24":
+        with suppress(ValueError):
+            return (datetime.datetime.fromisoformat(cell[:19]) - EPOCH).total_seconds()
+    return None
+
+
+def seconds_of(timestamps: Cells) -> Floats:
     return floats(timestamps.cast(pa.int64())) / 1e6
 
 
-def _plain(text: Cells, table: Table) -> Reading | None:
+def _plain(text: Cells) -> Floats | None:
     """The short way, for a column of nothing but ISO 8601."""
-    if not table.options.missing_values:
-        for kind in (TIMESTAMP, pa.timestamp("us", "UTC")):
-            with suppress(pa.ArrowInvalid):
-                text[:16].cast(kind)  # A cast that fails is slow, so try a few cells first.
-                if matches(text.cast(pa.string()), DATE).sum() == len(text) - text.null_count:
-                    return Reading(_seconds(text.cast(kind)))
+    for kind in (TIMESTAMP, pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            text[:16].cast(kind)  # A cast that fails is slow, so try a few cells first.
+            return seconds_of(text.cast(kind))
     return None
 
 
 def _parse(text: Cells, table: Table) -> Reading:
     filled = mask(text.is_valid())
-    text = pc.utf8_upper(without(text, ~matches(text, DATE)))
+    shaped = matches(text, DATE)
+    text = pc.ascii_upper(without(text, ~shaped))
+    if (values := _plain(text)) is not None:
+        return Reading(values).marked(np.flatnonzero(filled & ~shaped), Remark.NOT_DATE)
     day_first = _day_first(text, table)
     values = _moments(text, day_first is not False)
     doubtful = np.zeros(len(text), bool)
@@ -117,8 +127,8 @@ def _moments(text: Cells, day_first: bool) -> Floats:
         for number, month in enumerate(_MONTHS, 1):
             rewrites.append((rf"(?i)^(\d\d?)[- ]{month}[- ](\d+)", rf"\2-{number}-\1"))
             rewrites.append((rf"(?i)^{month} (\d\d?),? (\d+)", rf"\2-{number}-\1"))
-    for pattern, replacement in (*rewrites, *_TO_ISO, (r"(\.\d{6})\d+", r"\1")):
+    for pattern, replacement in (*rewrites, *_TO_ISO):
         text = pc.replace_substring_regex(text, pattern, replacement)
     moments = pd.to_datetime(text.to_pandas(), format="ISO8601", utc=True, errors="coerce")
-    seconds = _seconds(pa.array(moments).cast(TIMESTAMP, safe=False))
+    seconds = seconds_of(pa.array(moments).cast(TIMESTAMP, safe=False))
     return seconds + afternoon * 12 * 3600

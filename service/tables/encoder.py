@@ -1,7 +1,7 @@
 """Rows -> the values that a model's tree tests. The schema decides; nothing is inferred."""
 
-from collections.abc import Sequence
-from math import isfinite, nan
+from collections.abc import Callable, Sequence
+from math import inf, nan
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from service.tables import readings
 from service.tables.binding import Binding
 from service.tables.categories import Categories, Vocabulary, read_categories
 from service.tables.cells import EXACT, Floats, Rows, number_text
+from service.tables.dates import simple_date
 from service.tables.inference import READERS, shown
 from service.tables.names import locate
 from service.tables.readings import Reading, Remark
@@ -22,9 +23,9 @@ from service.tables.wording import counted, listed, notice, quoted, refusal
 
 # How many shapes of request a model remembers.
 _SHAPES = 64
-# A feature's position in the rows (-1 if absent), its name, and the codes of its cells by value:
-# None for a numeric feature, whose cells stand for themselves.
-_Step = tuple[int, str, dict[Any, float] | None]
+# A feature's position in the rows (-1 if absent), its name, and what gives the value of a text.
+# A numeric feature has no such thing: its cells stand for themselves.
+_Step = tuple[int, str, Callable[[str], float | None] | None]
 
 
 class Encoded:
@@ -94,7 +95,7 @@ class Encoder:
         shape = table.names, table.keyed, id_column, absent_missing
         binding, steps = self._plans.get(shape) or self._plan(shape, table)
         encoded = None
-        if table.row_count <= FEW_ROWS and steps is not None and not labelled:
+        if steps is not None and not labelled:
             encoded = self._encode_plain_rows(table, steps)
         if encoded is None:
             encoded = self._encode_columns(table, binding, skip_errors, labelled)
@@ -106,17 +107,17 @@ class Encoder:
 
     def class_of(self, label: Label) -> int:
         """The position of a label among the classes, however it is typed, or -1."""
-        name = _name(label).strip()
-        exact = self._classes.exact.get(name)
-        return int(self._classes.nearest(name) if exact is None else exact)
+        return int(self._classes.code(_name(label).strip()))
 
     def _plan(self, shape: tuple[Any, ...], table: Table) -> tuple[Binding, list[_Step] | None]:
         binding = Binding(self._schema, self._required, table, *shape[2:])
         steps: list[_Step] = []
         for feature, vocabulary in zip(self._schema.features, self._vocabularies, strict=True):
             position = binding.position(feature.name, table)
-            codes = None if feature.type == "numeric" else vocabulary.exact
-            steps.append((-1 if position is None else position, feature.name, codes))
+            look_up = {"categorical": vocabulary.exact.get, "datetime": simple_date}.get(
+                feature.type
+            )
+            steps.append((-1 if position is None else position, feature.name, look_up))
         plan = binding, None if binding.has_variants else steps
         if len(self._plans) >= _SHAPES:
             self._plans.clear()
@@ -126,23 +127,25 @@ class Encoder:
 
     def _encode_plain_rows(self, table: Table, steps: list[_Step]) -> Encoded | None:
         """The short way for a few rows whose cells all speak for themselves, or else None."""
-        if table.options.missing_values or table.broken or table.rows is None:
+        rows = table.rows
+        if rows is None or len(rows) > FEW_ROWS or table.options.missing_values or table.broken:
             return None
         flat: list[float] = []
         missing: dict[str, int] = {}
-        for position, name, codes in steps:
-            for row in table.rows:
-                cell = row[position] if position >= 0 else None
+        for position, name, look_up in steps:
+            for row in rows:
+                cell: Any = row[position] if position >= 0 else None
                 kind = type(cell)
                 if cell is None:
                     cell = nan
                     missing[name] = missing.get(name, 0) + 1
-                elif codes is None:
-                    if not (isfinite(cell) if kind is float else kind is int and abs(cell) < EXACT):
+                elif look_up is None:
+                    if (kind is not float and kind is not int) or not -EXACT < cell < EXACT:
                         return None
                 elif (
-                    kind in (list, dict)
-                    or (cell := codes.get(cell if kind is str else _name(cell))) is None
+                    kind is list
+                    or kind is dict
+                    or (cell := look_up(cell if kind is str else _name(cell))) is None
                 ):
                     return None
                 flat.append(cell)
@@ -270,13 +273,14 @@ def _names(categories: Categories, rows: Rows) -> list[str]:
     return list(categories.names.take(categories.positions[rows]).unique().to_pylist())
 
 
-def _ids(table: Table, position: int) -> list[Any]:
+def _ids(table: Table, position: int) -> Sequence[Any]:
+    ids = table.values(position)
+    if {list, dict, float}.isdisjoint(map(type, ids)):
+        return ids
     # JSON has no NaN or infinity, and nothing nested is an id.
     return [
-        None
-        if type(value) in (list, dict) or (type(value) is float and not isfinite(value))
-        else value
-        for value in table.values(position)
+        None if type(each) in (list, dict) or each != each or each in (inf, -inf) else each
+        for each in ids
     ]
 
 

@@ -1,16 +1,15 @@
 """Deciding each column's type, once, and describing the table to its owner."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from service.errors import SHOWN, Invalid, Notice
-from service.schema import ColumnType
+from service.schema import ColumnType, Schema
 from service.settings import Settings
 from service.tables import readings
 from service.tables.categories import CODE, Categories, look_alikes, read_categories
@@ -19,15 +18,17 @@ from service.tables.cells import (
     TIMESTAMP,
     Cells,
     Floats,
+    Rows,
     distinct,
     is_number,
+    is_repetitive,
     is_text,
     mask,
     matches,
 )
 from service.tables.dates import date_text, read_dates
 from service.tables.habits import habits_of
-from service.tables.names import locate
+from service.tables.names import locate, match
 from service.tables.numbers import read_numbers
 from service.tables.readings import Reading, Remark
 from service.tables.table import Table
@@ -40,6 +41,8 @@ _FEW = 10
 # storage, in case it is later typed as categorical.
 _SPELLINGS_KEPT = 1_000
 _PREVIEW = 5
+_AS_CATEGORIES = ' If the column holds categories, give it the type "categorical" in `types`.'
+_DATE_NAME = re.compile(r"(?i)dat(?:e|um)|created|updated|birth|(?:^|[_ ])(?:day|at|on)$")
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?([^\d.,]{1,12})")
 
 
@@ -81,7 +84,7 @@ def infer(
     A column that `features` or `ignore` leaves out may hold anything: it stays untyped.
     """
     check_rows(table)
-    names, given = table.names, given_types(table, types)
+    names, given = table.names, given_types(table.names, types)
     used = set(range(len(names)) if features is None else locate(features, names, "features"))
     used -= {*locate(ignore, names, "ignore"), *locate([target] if target else [], names, "target")}
     habits_of(table)
@@ -104,8 +107,17 @@ def infer(
     table.types, table.notices = settled, warnings
     table.chosen = frozenset(names[position] for position in given)
     table.rows = table.records = table.matrix = None
+    pa.default_memory_pool().release_unused()
     preview = [dict(zip(names, row, strict=True)) for row in zip(*previews, strict=True)]
     return Dataset(table, table.row_count, tuple(summaries), tuple(warnings), preview)
+
+
+def conform(table: Table, settings: Settings, schema: Schema) -> Dataset:
+    """Like `infer`, for rows that are stored only to be read by a model with this schema."""
+    kinds = {feature.name: feature.type for feature in schema.features}
+    found = match(kinds, table.names)
+    types = {table.names[position]: kinds[name] for name in found for position in found[name]}
+    return infer(table, settings, types, features=())
 
 
 def check_rows(table: Table) -> None:
@@ -115,16 +127,18 @@ def check_rows(table: Table) -> None:
         raise refusal(table.broken, len(table.broken))
 
 
-def given_types(table: Table, types: Mapping[str, ColumnType] | None) -> dict[int, ColumnType]:
+def given_types(
+    names: Sequence[str], types: Mapping[str, ColumnType] | None
+) -> dict[int, ColumnType]:
     types = types or {}
-    return dict(zip(locate(types, table.names, "types"), types.values(), strict=True))
+    return dict(zip(locate(types, names, "types"), types.values(), strict=True))
 
 
 def type_column(table: Table, position: int, given: ColumnType | None) -> TypedColumn:
     """Reads a column as the type that is given, or declared, or else shown by its cells."""
     name, cells = table.names[position], table.cells(position)
     if len(nested := table.nested(position)):
-        nothing = Reading(np.full(table.row_count, np.nan)).marked(nested, Remark.NESTED)
+        nothing = readings.unreadable(cells, nested, Remark.NESTED)
         _refuse_bad_cells(table, position, nothing, " Or leave the column out with `ignore`.")
     kind = given or table.types.get(name)
     if kind is None and is_text(cells):
@@ -138,6 +152,12 @@ def type_column(table: Table, position: int, given: ColumnType | None) -> TypedC
 
 def _guess(table: Table, position: int) -> TypedColumn:
     name, cells = table.names[position], table.cells(position)
+    if is_repetitive(cells):
+        table.replace(position, cells := cells.dictionary_encode())
+        text = cells.dictionary
+        # The short way, for words. One with no letter may be a gap.
+        if matches(text, r"\D*").all() and matches(text, r".*\pL.*").any():
+            return _categorical(name, read_categories(cells, table))
     reading = read_numbers(cells, table)
     aliens = reading.rows(Remark.NOT_NUMBER)
     kind: ColumnType = "numeric"
@@ -149,7 +169,7 @@ def _guess(table: Table, position: int) -> TypedColumn:
         categories = read_categories(cells, table)
         _refuse_units(table, position, categories)
         return _categorical(name, categories)
-    codes = _codes(cells) if kind == "numeric" else aliens[:0]
+    codes = _codes(cells, reading.values) if kind == "numeric" else aliens[:0]
     if not len(codes) and (not len(aliens) or _are_slips(cells.take(aliens), reading.values[read])):
         return _ordered(table, position, kind, reading)
     odd = codes if len(codes) else aliens
@@ -163,14 +183,10 @@ def _guess(table: Table, position: int) -> TypedColumn:
     return column
 
 
-def _codes(text: Cells) -> Any:
-    """The rows whose numbers have a zero in front."""
-    text = text.cast(pa.string())
-    # Looking at the first two bytes is far quicker than the pattern, and clears most columns.
-    starts = pc.binary_slice(text.cast(pa.binary()), 0, 2).unique().drop_null().to_pylist()
-    if not any(re.match(rb"0\d|\s", start) for start in starts):
-        return np.empty(0, np.intp)
-    return np.flatnonzero(matches(text, rf"\s*{CODE}\s*"))
+def _codes(text: Cells, values: Floats) -> Rows:
+    """The rows whose whole numbers have a zero in front."""
+    whole = np.flatnonzero(values == np.trunc(values))
+    return whole[matches(text.take(whole), rf"\s*{CODE}\s*")]
 
 
 def _are_slips(aliens: Cells, values: Floats) -> bool:
@@ -188,17 +204,26 @@ def _refuse_units(table: Table, position: int, categories: Categories) -> None:
     first = _WITH_UNIT.fullmatch(names[0].as_py()) if len(names) > _FEW else None
     if first and matches(names, rf"[-+]?[\d.,]+ ?\Q{first[1].replace(chr(92), '')}\E").all():
         filled = np.flatnonzero(mask(categories.names.is_valid())[categories.positions])
-        nothing = Reading(np.full(table.row_count, np.nan)).marked(filled, Remark.NOT_NUMBER)
+        nothing = readings.unreadable(table.cells(position), filled, Remark.NOT_NUMBER)
         advice = f" Take the unit {quoted(first[1])} out of the cells." + _AS_CATEGORIES
         _refuse_bad_cells(table, position, nothing, advice)
 
 
-_AS_CATEGORIES = ' If the column holds categories, give it the type "categorical" in `types`.'
-
-
 def _ordered(table: Table, position: int, kind: ColumnType, reading: Reading) -> TypedColumn:
     _refuse_bad_cells(table, position, reading, _AS_CATEGORIES)
-    return TypedColumn(kind, reading.values, readings.notices(table, position, reading))
+    name, values = table.names[position], reading.values
+    column = TypedColumn(kind, values, readings.notices(table, position, reading))
+    # A spreadsheet counts days from 1900, and these are the years 1954 to 2091.
+    if (
+        _DATE_NAME.search(name)
+        and 20_000 < np.fmin.reduce(values) <= np.fmax.reduce(values) < 70_000
+    ):
+        message = (
+            f"Column {quoted(name)} is read as numbers, which look like a spreadsheet's serial "
+            "dates. To have dates, format its cells as dates before saving."
+        )
+        column.notices.append(Notice("serial_dates", message, name))
+    return column
 
 
 def _refuse_bad_cells(table: Table, position: int, reading: Reading, advice: str) -> None:
@@ -272,7 +297,7 @@ def _compact(table: Table, position: int, values: Floats, summary: ColumnSummary
         return
     if summary.distinct <= _SPELLINGS_KEPT:
         coded = cells.dictionary_encode()
-        # The same distinct texts in the same order of first appearance: nothing is lost.
+        # If the values print as the very texts that they came from, nothing is lost.
         if not distinct(coded)[0].equals(distinct(compact)[0].cast(pa.string())):
             table.replace(position, coded)
             return

@@ -1,14 +1,25 @@
 """What a cell means in a numeric column."""
 
-from contextlib import suppress
+import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from service.tables.cells import Cells, Floats, floats, is_number, is_text, mask, matches, without
+from service.tables.cells import (
+    Cells,
+    Floats,
+    Mask,
+    contains,
+    floats,
+    is_number,
+    is_text,
+    mask,
+    matches,
+    without,
+)
 from service.tables.habits import EITHER_MARK, decimal_marks, habits_of
-from service.tables.readings import Reading, Remark, read_text
+from service.tables.readings import Reading, Remark, read_text, unreadable
 from service.tables.table import Table
 
 PLAIN_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -22,15 +33,16 @@ _RESPELLINGS = (
     (r"^\(([^-+]+)\)$", r"-\1"),
     (r"^([^-+]+)-$", r"-\1"),
 )
-_PROBE = 16
+_PROBE = 8
+_SIMPLE = re.compile(r"[-+.,\deE]+")
+_EITHER = re.compile(EITHER_MARK)
 
 
 def read_numbers(cells: Cells, table: Table) -> Reading:
     if is_number(cells):
         reading = Reading(floats(cells))
     elif not is_text(cells):
-        nothing = Reading(np.full(len(cells), np.nan))
-        return nothing.marked(np.flatnonzero(mask(cells.is_valid())), Remark.NOT_NUMBER)
+        return unreadable(cells, np.flatnonzero(mask(cells.is_valid())), Remark.NOT_NUMBER)
     elif (values := _plain(cells, table)) is not None:
         reading = Reading(values)
     else:
@@ -49,41 +61,48 @@ def missing_numbers(table: Table) -> Floats:
 
 
 def _plain(text: Cells, table: Table) -> Floats | None:
-    """The short way, for a column with nothing in it but numbers as programs write them."""
-    if text.type != pa.string() or table.options.decimal == ",":
+    """The short way, for a column of nothing but plain numbers with one decimal mark."""
+    if text.type != pa.string():
+        return None
+    # The first cells nearly always show the mark, and a cast that fails is slow.
+    probe = [cell for cell in text[:_PROBE].to_pylist() if cell is not None]
+    if not all(map(_SIMPLE.fullmatch, probe)):
+        return None
+    telling = "".join(cell for cell in probe if not _EITHER.fullmatch(cell))
+    mark = table.options.decimal or ("." if "." in telling else "," if "," in telling else None)
+    if mark != "." and contains(text, "."):
         return None
     try:
-        floats(text[:_PROBE])  # A cast that fails is slow, so try a few cells first.
-        values = floats(text)
+        values = floats(pc.replace_substring(text, ",", ".") if mark == "," else text)
     except pa.ArrowInvalid:
         return None
-    # Only a whole number of thousandths between 1 and 1,000 can have been meant as thousands.
-    sizes = np.abs(values[:_PROBE])
-    surely_points = ((sizes % 1 > 0) & ((sizes < 1) | (sizes >= 1000))).any()
-    if surely_points or not pc.any(pc.match_substring(text, ".")).as_py():
-        return values
-    return values if _decimal_mark(text[: _PROBE * 16], table, partial=True) == "." else None
+    # Arrow reads the word nan, which calls for a warning.
+    return values if np.count_nonzero(np.isnan(values)) == text.null_count else None
 
 
-def _decimal_mark(text: Cells, table: Table, *, partial: bool = False) -> str | None:
+def _decimal_mark(text: Cells, table: Table) -> str | None:
     """The column's decimal mark, or None if that matters and nothing settles it."""
     if table.options.decimal:
         return table.options.decimal
-    if marks := decimal_marks(text):
-        return marks[0]
+    own = decimal_marks(text)
     doubtful = text.filter(matches(text, EITHER_MARK))
-    if not len(doubtful):
-        return None if partial else "."
+    if "." in own or not len(doubtful):
+        return own[0] if own else "."
     marks = habits_of(table).decimal_marks
-    if pc.any(pc.match_substring(doubtful, ",")).as_py():
-        return marks[0] if len(marks) == 1 else None
-    # Left alone, 1.234 is a fraction, unless something suggests a land of decimal commas.
-    if table.separator == ";":
-        return marks[0] if len(marks) == 1 else None
-    return None if marks == (",",) else "."
+    if not contains(doubtful, "."):
+        return own[0] if own else marks[0] if len(marks) == 1 else None
+    # To read 1.234 as thousands takes more than one stray 1,5.
+    if matches(text, r".*\d\.\d{3},\d+").any():
+        return ","
+    if table.separator == ";" and len(both := {*own, *marks}) == 1:
+        return both.pop()
+    in_doubt = own or table.separator == ";" or marks == (",",) or contains(doubtful, ",")
+    return None if in_doubt else "."
 
 
 def _parse(text: Cells, table: Table) -> Reading:
+    if (values := _plain(text, table)) is not None:
+        return Reading(values)
     symbols = None
     if mask(pc.match_substring_regex(text, rf"{_SYMBOL}|[(\x{{2212}}]|-$")).any():
         symbols = pc.struct_field(pc.extract_regex(text, f"(?P<symbol>{_SYMBOL})"), "symbol")
@@ -117,12 +136,12 @@ def _ungrouped(text: Cells, marks: str) -> Cells:
     return pc.if_else(grouped & ~misplaced, pc.replace_substring_regex(text, marks, ""), text)
 
 
-def _with_symbols(reading: Reading, symbols: Cells, good: Cells) -> Reading:
+def _with_symbols(reading: Reading, symbols: Cells, good: Mask) -> Reading:
     """One currency, or a percent sign, may go with a column. 12% beside 0.12 may not."""
     marked = good & mask(pc.not_equal(symbols, ""))
-    with suppress(IndexError):
-        usual = symbols.filter(marked)[0].as_py()
-        odd = (good if usual == "%" else marked) & mask(pc.not_equal(symbols, usual))
-        reading = reading.marked(np.flatnonzero(marked), Remark.SYMBOL)
-        reading = reading.marked(np.flatnonzero(odd), Remark.MIXED_SYMBOLS)
-    return reading
+    if not marked.any():
+        return reading
+    usual = symbols[int(marked.argmax())].as_py()
+    odd = (good if usual == "%" else marked) & mask(pc.not_equal(symbols, usual))
+    reading = reading.marked(np.flatnonzero(marked), Remark.SYMBOL)
+    return reading.marked(np.flatnonzero(odd), Remark.MIXED_SYMBOLS)

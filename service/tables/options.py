@@ -40,6 +40,13 @@ def reader_options(given: Mapping[str, Any]) -> ReadOptions:
         raise Invalid("bad_option", f"A reader option is wrong: {error}.") from error
 
 
+def overlaid(query: Mapping[str, Any], body: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The options of both places. The body's win, unless they are null."""
+    if not query:
+        return body
+    return {**query, **{name: value for name, value in body.items() if value is not None}}
+
+
 def _decoded(name: str, value: Any) -> Any:
     if name not in _LISTS or not isinstance(value, str):
         return value

@@ -6,13 +6,13 @@ import io
 import re
 import zlib
 from collections.abc import Callable, Mapping
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from service.errors import Malformed, UnsupportedMedia
 from service.settings import Settings
 from service.tables import limits
 from service.tables.formats import columnar, delimited, json_rows, spreadsheet, weka
+from service.tables.formats.text import as_utf8
 from service.tables.inference import infer
 from service.tables.options import ReadOptions, reader_options
 from service.tables.table import Table
@@ -78,10 +78,15 @@ def read_body(
     if len(body) > settings.max_body_bytes:
         limits.check(settings, "max_body_bytes", len(body), "The body has {} bytes")
     if content_encoding or body[:2] == _GZIP:
-        body = _unpacked(body, content_encoding, settings)
+        body = decompress(body, content_encoding, settings)
     if not body:
         return Body(None, {})
-    form = "json" if content_type == "application/json" else _format(body, content_type, file_name)
+    if content_type == "application/json":
+        return Body(*json_rows.read(body, settings, options))
+    media_type, _, parameters = content_type.lower().partition(";")
+    form = _format(body, media_type.strip(), file_name, options)
+    if form in ("csv", "arff") and (charset := re.search(r'charset="?([\w-]+)', parameters)):
+        body = as_utf8(body, charset[1])
     if form == "json":
         return Body(*json_rows.read(body, settings, options))
     return Body(_READERS[form](body, settings, reader_options(options)), {})
@@ -93,7 +98,8 @@ def warm_up() -> None:
     infer(delimited.read(b"a,b\n1,31/01/2026\n", settings, ReadOptions()), settings)
 
 
-def _unpacked(body: bytes, encoding: str, settings: Settings) -> bytes:
+def decompress(body: bytes, encoding: str, settings: Settings) -> bytes:
+    """Unpacks gzip, whether or not `encoding` admits to it, within the limit on size."""
     encoding = encoding.strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise UnsupportedMedia(
@@ -113,30 +119,31 @@ def _unpacked(body: bytes, encoding: str, settings: Settings) -> bytes:
     return unpacked.getvalue()
 
 
-def _format(body: bytes, content_type: str, file_name: str) -> str:
-    media_type = content_type.partition(";")[0].strip().lower()
-    suffix = PurePosixPath(file_name.lower().removesuffix(".gz")).suffix
+def _format(body: bytes, media_type: str, file_name: str, options: Mapping[str, Any]) -> str:
+    suffix = "." + file_name.lower().removesuffix(".gz").rpartition(".")[2]
     named = "json" if media_type.endswith("+json") else _FORMATS.get(media_type)
     if named or media_type in _VAGUE or file_name:
         signed = _SIGNATURES.get(body[:4]) if b"\0" in body[:64] else None
-        if form := signed or named or _FORMATS.get(suffix) or _sniffed(body, media_type):
+        hinted = media_type == "text/plain" or bool(options.get("separator"))
+        if form := signed or named or _FORMATS.get(suffix) or _sniffed(body, hinted):
             return form
     raise UnsupportedMedia(
         "unsupported_media_type",
         f"The body's format is not plain from its bytes or from its type, {quoted(media_type)}. "
         "Send the header Content-Type: text/csv, application/json, application/x-ndjson, "
-        f"application/vnd.apache.parquet, {ARROW_STREAM}, text/x-arff, or that of xlsx.",
+        f"application/vnd.apache.parquet, {ARROW_STREAM}, text/x-arff, or that of xlsx. "
+        "With curl, use --data-binary, since -d drops line ends.",
     )
 
 
-def _sniffed(body: bytes, media_type: str) -> str | None:
+def _sniffed(body: bytes, surely_text: bool) -> str | None:
     encoding = "utf-16" if body.startswith(_BYTE_ORDER_MARKS) else "utf-8-sig"
-    head = body[:65536].decode(encoding, "replace").strip()
+    head = body[:65536].decode(encoding, "replace").lstrip()
     if re.match(r'\{\s*["}]|\[\s*[\[{\]]', head):
         return "json"
     if re.match(r"(?i)(?:\s*+%.*+)*+\s*@relation\s", head):
         return "arff"
-    if re.search(r"[\x00-\x08\x0e-\x1a]|\A<", head[:512]):
+    if re.search(r"[\x00-\x08\x0e-\x1a]|\A[<{]", head[:64]):
         return None
-    several_lines = "\n" in head or "\r" in head
-    return "csv" if several_lines or media_type == "text/plain" else None
+    several_lines = "\n" in head or "\r" in head or len(body) > 65536
+    return "csv" if surely_text or (several_lines and delimited.guess(head.encode())) else None

@@ -10,7 +10,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from service.errors import Fault, Notice
-from service.tables.cells import NO_ROWS, Cells, Floats, Rows, distinct, mask, trimmed, without
+from service.tables.cells import (
+    NO_ROWS,
+    Cells,
+    Floats,
+    Rows,
+    constant,
+    distinct,
+    is_repetitive,
+    mask,
+    trimmed,
+    without,
+)
 from service.tables.table import Table
 from service.tables.wording import counted, listed, notice, quoted
 
@@ -34,7 +45,7 @@ _COMPLAINTS = {
     Remark.NOT_NUMBER: "is not a number. Correct it, or list it in `missing_values`",
     Remark.NOT_DATE: "is not a date. Write it like 2026-01-31, or list it in `missing_values`",
     Remark.INFINITE: "is infinite. Give a finite number, or leave the cell empty",
-    Remark.DECIMAL_MARK: "could have a decimal mark or a thousands mark. Set `decimal` to . or ,",
+    Remark.DECIMAL_MARK: "may be a fraction or thousands. Set `decimal` to '.' or ','",
     Remark.DAY_ORDER: "could have the day or the month first. Set `day_first` to true or false",
     Remark.MIXED_SYMBOLS: "is not in the unit of the rest of its column. Use one unit",
     Remark.NESTED: "is not a single value. Send a number, text, a boolean or null",
@@ -69,14 +80,18 @@ class Reading(NamedTuple):
 
 
 def read_text(cells: Cells, table: Table, parse: Callable[[Cells, Table], Reading]) -> Reading:
-    """Parses each distinct text once, after taking out gaps and the words that stand for them."""
-    text, positions = distinct(cells)
+    """Parses trimmed text, with null for the gaps and for the words that stand for one."""
+    text, positions = distinct(cells) if is_repetitive(cells) else (cells, slice(None))
     text = trimmed(text, table.options.missing_values)
-    placeholders = pc.is_in(pc.utf8_lower(text), pa.array(_PLACEHOLDERS))
+    placeholders = pc.is_in(pc.ascii_lower(text), constant(_PLACEHOLDERS))
     values, remarks = parse(without(text, placeholders), table).marked(
         np.flatnonzero(mask(placeholders)), Remark.PLACEHOLDER
     )
     return Reading(values[positions], None if remarks is None else remarks[positions])
+
+
+def unreadable(cells: Cells, rows: Rows, remark: Remark) -> Reading:
+    return Reading(np.full(len(cells), np.nan)).marked(rows, remark)
 
 
 def faults(table: Table, position: int, reading: Reading, rows: Rows) -> list[Fault]:

@@ -60,8 +60,9 @@ def from_parquet(data: bytes | memoryview, settings: Settings) -> Table:
         footer.num_rows,
         settings,
         memory.options,
-        lambda position: file.reader.read_column(position),
+        file.reader.read_column,
     )
     for name in _Memory.__struct_fields__:
         setattr(table, name, getattr(memory, name))
+    table.stored = True
     return table

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,7 +13,7 @@ from service.settings import Settings
 from service.tables import limits
 from service.tables.cells import NO_ROWS, Cells, Floats, Rows, from_arrow, from_values, is_text
 from service.tables.options import DEFAULTS, ReadOptions
-from service.tables.wording import quoted
+from service.tables.wording import counted, quoted
 
 # How many rows are looked at to learn a table's layout and habits.
 HEAD = 200
@@ -55,6 +54,7 @@ class Table:
     chosen: frozenset[str] = frozenset()
     # Columns that came as text, though they are now held as numbers or dates.
     were_text: frozenset[str] = frozenset()
+    stored = False
     separator: str | None = None
     habits: Habits | None = None
     # A number in a datetime column is seconds since 1970, as tensors have it.
@@ -101,6 +101,11 @@ class Table:
         """Swaps a column for one that means the same, so that the old one can be freed."""
         self._columns[position] = cells, nested
 
+    def release(self, position: int) -> None:
+        """Frees a column that is done with, if it could be read again."""
+        if self.stored:
+            self._columns.pop(position, None)
+
     def values(self, position: int) -> Sequence[Any]:
         """A column as it was sent, in Python values."""
         if self.rows is not None:
@@ -133,12 +138,19 @@ class Table:
         if isinstance(column, list | tuple):
             column, nested = from_values(column, self.options.decimal)
         cells, unusable = from_arrow(column)
-        text = cells.dictionary if pa.types.is_dictionary(cells.type) else cells
-        if is_text(text) and text.get_total_buffer_size() > self.settings.max_cell_length:
-            longest = pc.max(pc.binary_length(text)).as_py() or 0
-            what = f"A cell of {{}} bytes is in column {quoted(self.names[position])}"
+        if is_text(cells):
+            self._check_lengths(cells, self.names[position])
+        return cells, unusable if len(unusable) else nested
+
+    def _check_lengths(self, cells: Cells, name: str) -> None:
+        shared = pa.types.is_dictionary(cells.type)
+        lengths = pc.binary_length(cells.dictionary if shared else cells)
+        longest = pc.max(lengths).as_py() or 0
+        if longest > self.settings.max_cell_length:
+            what = f"A cell of {{}} bytes is in column {quoted(name)}"
             limits.check(self.settings, "max_cell_length", longest, what)
-        return cells, np.concatenate([nested, unusable])
+        if shared and longest * len(cells) > self.settings.max_body_bytes:
+            limits.check_unpacked(self.settings, pc.sum(lengths.take(cells.indices)).as_py() or 0)
 
 
 def check_names(names: Sequence[str]) -> None:
@@ -164,6 +176,6 @@ def ragged(place: str, row: int, fields: Sequence[Any], width: int) -> Fault:
     return Fault(
         row,
         None,
-        f"{place} has {len(fields)} fields where the table has {width} columns. {fix}, "
+        f"{place} has {counted(len(fields), 'field')} where the table has {width} columns. {fix}, "
         "or check `separator` and `columns`.",
     )

@@ -1,7 +1,8 @@
 """From a table to the arrays that a tree is grown on, and the schema that explains them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from service.schema import ColumnType, Feature, Label, Schema
 from service.settings import Settings
 from service.tables import limits, readings
 from service.tables.categories import BOOLEANS, CODE, Categories, read_categories
-from service.tables.cells import EXACT, Floats, Rows, floats, is_text, matches
+from service.tables.cells import EXACT, Cells, Floats, Rows, floats, is_text, matches
 from service.tables.inference import TypedColumn, check_rows, given_types, type_column
 from service.tables.names import locate, name_key
 from service.tables.numbers import PLAIN_NUMBER, read_numbers
@@ -19,9 +20,10 @@ from service.tables.readings import Reading, Remark
 from service.tables.table import Table
 from service.tables.wording import counted, listed, notice, quoted, refusal
 
-# With fewer rows than this, an identifier cannot be told from a category, nor a measurement
-# from a class.
-_TELLING = 20
+# With fewer values than this, an identifier cannot be told from a category.
+_FEWEST_IDS = 12
+# A target may have this many distinct numbers and raise no doubt that they are classes.
+_FEW_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,37 @@ class TrainingSet:
     labels: NDArray[np.int32]
     weights: Floats | None
     warnings: tuple[Notice, ...]
+
+
+class Roles(NamedTuple):
+    """Columns by position."""
+
+    target: int
+    weight: int | None
+    features: list[int]
+    types: dict[int, ColumnType]
+
+
+def check_columns(
+    names: Sequence[str],
+    *,
+    target: str,
+    features: Collection[str] | None = None,
+    ignore: Collection[str] = (),
+    weight: str | None = None,
+    types: Mapping[str, ColumnType] | None = None,
+) -> Roles:
+    """Finds the columns that the training options name, or refuses the options."""
+    [target_at] = locate([target], names, "target")
+    weight_at = None if weight is None else locate([weight], names, "weight")[0]
+    wanted = set(range(len(names)) if features is None else locate(features, names, "features"))
+    if target_at == weight_at or (features is not None and wanted & {target_at, weight_at}):
+        raise Invalid(
+            "bad_option", "A column can be only one of the `target`, the `weight` and a feature."
+        )
+    wanted -= {target_at, weight_at, *locate(ignore, names, "ignore")}
+    ordered = sorted(wanted, key=lambda position: (name_key(names[position]), names[position]))
+    return Roles(target_at, weight_at, ordered, given_types(names, types))
 
 
 def training_set(
@@ -45,10 +78,10 @@ def training_set(
 ) -> TrainingSet:
     """Features and categories are sorted, so the order of rows and columns changes nothing."""
     check_rows(table)
-    names, given = table.names, given_types(table, types)
-    [target_at] = locate([target], names, "target")
-    weight_at = None if weight is None else locate([weight], names, "weight")[0]
-    candidates = _candidates(names, target_at, weight_at, features, ignore)
+    names = table.names
+    target_at, weight_at, candidates, given = check_columns(
+        names, target=target, features=features, ignore=ignore, weight=weight, types=types
+    )
     warnings = [warning for warning in table.notices if warning.column is None]
 
     def typed(position: int) -> TypedColumn:
@@ -72,6 +105,7 @@ def training_set(
         name = names[position]
         insisted = features is not None or name in chosen
         made = _feature(name, typed(position), rows, insisted, values[len(found)], settings)
+        table.release(position)
         if isinstance(made, Notice):
             warnings.append(made)
         else:
@@ -111,22 +145,6 @@ def read_weights(table: Table, position: int, labelled: NDArray[np.bool_]) -> Re
     return reading.marked(np.flatnonzero(labelled & ~(reading.values >= 0)), Remark.BAD_WEIGHT)
 
 
-def _candidates(
-    names: tuple[str, ...],
-    target: int,
-    weight: int | None,
-    features: Collection[str] | None,
-    ignore: Collection[str],
-) -> list[int]:
-    wanted = set(range(len(names)) if features is None else locate(features, names, "features"))
-    if target == weight or (features is not None and wanted & {target, weight}):
-        raise Invalid(
-            "bad_option", "A column can be only one of the `target`, the `weight` and a feature."
-        )
-    wanted -= {target, weight, *locate(ignore, names, "ignore")}
-    return sorted(wanted, key=lambda position: (name_key(names[position]), names[position]))
-
-
 def _classes(
     table: Table, position: int, column: TypedColumn, chosen: bool
 ) -> tuple[tuple[Label, ...], Floats]:
@@ -134,12 +152,8 @@ def _classes(
     name, cells, content = table.names[position], table.cells(position), column.content
     was_text = is_text(cells) or name in table.were_text
     as_text = was_text and chosen and column.type == "categorical"
-    if isinstance(content, Categories) and not as_text:
-        # Numbers that were declared to be categories are numbers still.
-        used = content.used()
-        if matches(used, PLAIN_NUMBER).all() and not matches(used, CODE).any():
-            if len(np.unique(floats(used))) == len(used):
-                content = floats(content.names.take(content.positions))
+    if isinstance(content, Categories) and not as_text and _are_numbers(content.used()):
+        content = floats(content.names.take(content.positions))
     if column.type == "datetime" or (
         not isinstance(content, Categories) and (np.abs(content) >= EXACT).any()
     ):
@@ -151,11 +165,11 @@ def _classes(
         labels: list[Label] = used.to_pylist()
         if set(labels) <= set(BOOLEANS) and not as_text:
             labels = [label == "true" for label in labels]
-        return tuple(labels), content.codes(used)[content.positions]
+        return tuple(labels), content.codes(used)
     numbers = np.unique(content[~np.isnan(content)])
     whole = not (numbers % 1).any()
     mostly_distinct = 2 * len(numbers) > np.count_nonzero(~np.isnan(content))
-    if len(numbers) > _TELLING and (mostly_distinct or not whole) and column.type == "numeric":
+    if len(numbers) > _FEW_CLASSES and (mostly_distinct or not whole) and column.type == "numeric":
         raise Invalid(
             "not_a_class_column",
             f"The target {quoted(name)} has {len(numbers):,} distinct numbers, so it is a "
@@ -165,6 +179,12 @@ def _classes(
     limits.check(table.settings, "max_classes", len(numbers), what)
     codes = np.where(np.isnan(content), np.nan, np.searchsorted(numbers, content))
     return tuple((numbers.astype(np.int64) if whole else numbers).tolist()), codes
+
+
+def _are_numbers(names: Cells) -> bool:
+    """Labels that are numbers stay numbers, even where a type makes categories of them."""
+    plain = matches(names, PLAIN_NUMBER) & ~matches(names, CODE)
+    return bool(plain.all()) and len(np.unique(floats(names))) == len(names)
 
 
 def _feature(
@@ -184,10 +204,9 @@ def _feature(
     used = categories.used()
     if not len(used):
         return empty
-    codes = categories.codes(used := used.sort())
-    np.take(codes, categories.positions, out=out)
+    out[:] = categories.codes(used := used.sort())
     filled = np.count_nonzero(~np.isnan(out))
-    if not insisted and filled >= _TELLING and len(used) > 0.9 * filled:
+    if not insisted and filled >= _FEWEST_IDS and len(used) > 0.9 * filled:
         message = (
             f"Column {quoted(name)} is left out: nearly every row has its own value, as with an "
             "identifier. To use it all the same, name it in `features` or `types`."

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from service.errors import Invalid, Malformed
 from service.settings import Settings
 from service.tables import limits
 from service.tables.options import DEFAULTS, ReadOptions
-from service.tables.table import Table
+from service.tables.table import Table, check_names
 
 # The first four bytes of a Zstandard frame and of an LZ4 frame.
 _FRAMES = (0xFD2FB528, 0x184D2204)
@@ -28,19 +27,35 @@ def read_parquet(body: bytes, settings: Settings, options: ReadOptions) -> Table
         groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
         rows = sum(group.num_rows for group in groups)
         limits.check_shape(settings, rows, footer.num_columns)
-        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
-        limits.check_unpacked(settings, sum(chunk.total_uncompressed_size for chunk in chunks))
-        values = sum(chunk.num_values for chunk in chunks)
-        limits.check(settings, "max_cells", values, "The table has {} cells")
-        file = pq.ParquetFile(pa.BufferReader(body), metadata=footer)
-        # The footer does not tell how far repeated text unpacks, so that is counted on the way.
-        size, batches = 0, []
-        step = max(settings.max_body_bytes // settings.max_cell_length, 1_000)
-        for batch in file.iter_batches(batch_size=step, use_threads=False):
-            size += sum(map(_content_size, batch.columns))
-            limits.check_unpacked(settings, size)
-            batches.append(batch)
-        return _of_arrow(pa.Table.from_batches(batches, file.schema_arrow), settings, options)
+        # Text stays dictionary-encoded where it can, since the footer does not tell how far it
+        # would unpack. Text that shares prefixes cannot, so it is counted a few rows at a time.
+        size = shared = 0
+        encoded = []
+        for position, column in enumerate(footer.schema):
+            chunks = [group.column(position) for group in groups]
+            encodings = {encoding for chunk in chunks for encoding in chunk.encodings}
+            sizes = [chunk.total_uncompressed_size for chunk in chunks]
+            size += max(sum(sizes), rows * column.length)
+            shared += max(sizes) if "DELTA_BYTE_ARRAY" in encodings else 0
+            if encodings.isdisjoint(("DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY")):
+                encoded.append(column.path)
+        limits.check_unpacked(settings, size)
+        file = pq.ParquetFile(pa.BufferReader(body), metadata=footer, read_dictionary=encoded)
+        fields = [field for field in file.schema_arrow if not _FRAME_INDEX.fullmatch(field.name)]
+        check_names([field.name for field in fields])
+        flat = [field.name for field in fields if not field.type.num_fields]
+        if shared and rows:
+            size, batches = 0, []
+            for batch in file.iter_batches(settings.max_body_bytes // shared + 1, columns=flat):
+                limits.check_unpacked(settings, size := size + batch.nbytes)
+                batches.append(batch)
+            table = pa.Table.from_batches(batches)
+        else:
+            table = file.read(flat, use_threads=len(body) > 1 << 24)
+        # Lists and structs are no cells, so they are not unpacked.
+        unread = pa.StructArray.from_buffers(pa.struct([]), rows, [None])
+        columns = [table[field.name] if field.name in flat else unread for field in fields]
+        return _of_arrow(pa.table(columns, [field.name for field in fields]), settings, options)
 
 
 def read_arrow(body: bytes, settings: Settings, options: ReadOptions) -> Table:
@@ -74,14 +89,6 @@ def _tensor(column: Any) -> Any:
         except UnicodeError as error:
             raise Invalid("bad_value", "An input holds bytes that are not UTF-8 text.") from error
     return column
-
-
-def _content_size(cells: Any) -> int:
-    """Bytes held, but for the offsets of text, which the limit on cells bounds."""
-    buffers = cells.buffers()
-    if cells.type in (pa.string(), pa.large_string()):
-        return int(pc.sum(pc.binary_length(cells)).as_py() or 0)
-    return sum(buffer.size for buffer in buffers[1:] if buffer is not None)
 
 
 def _of_arrow(table: Any, settings: Settings, options: ReadOptions) -> Table:

@@ -3,11 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any
 
+import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -19,8 +21,8 @@ from service.tables.cells import without
 from service.tables.formats import layout
 from service.tables.formats.text import as_utf8
 from service.tables.options import ReadOptions
-from service.tables.table import HEAD, Table
-from service.tables.wording import quoted
+from service.tables.table import Table, ragged
+from service.tables.wording import quoted, refusal
 
 # In order of preference: a comma is the likeliest to be part of a value.
 _SEPARATORS = "\t;|,"
@@ -28,7 +30,9 @@ _WHITESPACE = " "
 _NAMED = {"whitespace": _WHITESPACE, "tab": "\t", "\\t": "\t"}
 # Excel's way to say what the separator is.
 _HINT = re.compile(rb"sep=([ -~\t])[\r\n]")
-_BATCH_CELLS = 500_000
+_BLOCK = 1 << 22
+# With more rows than this that do not fit, the file is no table to pick good rows from.
+_MOST_BROKEN = 10_000
 # The length of a cell is limited by a setting, with a better message.
 csv.field_size_limit(2**31 - 1)
 
@@ -36,33 +40,32 @@ csv.field_size_limit(2**31 - 1)
 def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
     body = as_utf8(body)
     hint = _HINT.match(body)
-    separator = _chosen(options.separator or (hint and hint[1].decode())) or _guess(body)
+    separator = _chosen(options.separator or (hint and hint[1].decode())) or guess(body) or ","
     _check_size(body, separator, settings)
-    numbered = list(islice(_rows(body, separator, strict=False), HEAD // 4))
-    head = [[cell.strip() for cell in row] for _, row in numbered]
-    if hint:
-        head[0] = []
+    starts, head = [], []
+    for line, row in islice(_rows(body, separator), layout.HEAD):
+        limits.check_shape(settings, 0, len(row))
+        starts.append(line)
+        head.append([] if hint and line == 1 else [cell.strip() for cell in row])
     names, first, notices = layout.find_header(head, options)
-    if hint and not first:
-        first = 1
-    skip = numbered[first][0] - 1 if first < len(head) else None
-    limits.check_shape(settings, 0, len(names))
+    # The header may end in a separator that the rows lack.
+    del names[max(layout.usual_width(head[first:])[0], layout.extent(names)) :]
 
-    def data() -> Iterator[tuple[int, list[str]]]:
-        rows = islice(_rows(body, separator, strict=True), first, None)
-        return (
-            each for each in rows if len(each[1]) > 1 or each[1] == [""] or "".join(each[1]).strip()
-        )
+    def data(strict: bool) -> Iterator[tuple[int, list[str]]]:
+        for line, row in islice(_rows(body, separator, strict), first, None):
+            if len(row) > 1 or (row and (len(names) == 1 or row[0].strip())):
+                yield line, row
 
-    # The header or the rows may end in a separator that the other lacks.
-    while len(names) > 1 and not names[-1] and len(names) > layout.usual_width(head[first:])[0]:
-        names.pop()
-    columns = None if skip is None else _read_regular(body, separator, skip, len(names))
-    broken: dict[int, Sequence[str]] = {}
+    columns, broken = None, {}
+    if first < len(head) and separator != _WHITESPACE:
+        columns = _read_regular(body, separator, starts[first] - 1, len(names))
     if columns is None:
-        columns = _read_irregular(data(), len(names), broken, settings)
-    lines: Callable[[], list[int]] = cache(lambda: [line for line, _ in data()])
-    table = layout.assemble(names, columns, lines, broken, settings, options)
+        columns, broken = _read_irregular(data(strict=True), len(names), settings)
+    if separator == "," and b'"' not in body and not options.decimal:
+        options = msgspec.structs.replace(options, decimal=".")  # No cell can hold a comma.
+    table = layout.assemble(
+        names, columns, lambda: [line for line, _ in data(strict=False)], broken, settings, options
+    )
     table.separator, table.notices = separator, [*notices, *table.notices]
     return table
 
@@ -77,25 +80,26 @@ def _chosen(separator: Any) -> str | None:
     return separator or None
 
 
-def _guess(body: bytes) -> str:
-    """The separator that gives the most rows the same number of fields."""
+def guess(body: bytes) -> str | None:
+    """The separator that gives the most rows the same number of fields, if any gives several."""
     start = body[: 1 << 18]
-    marks = [mark for mark in _SEPARATORS if mark.encode() in start]
 
     @cache
     def head(mark: str) -> list[list[str]]:
-        return [row for _, row in islice(_rows(start, mark, strict=False), 30) if any(row)]
+        return [row for _, row in islice(_rows(start, mark), 30) if any(row)] or [[]]
 
     def agreement(mark: str) -> float:
         width, share = layout.usual_width(head(mark))
         return share if width > 1 else 0
 
-    best = max(marks, key=agreement, default=",")
-    if agreement(best) < 1 and b" " in start and agreement(_WHITESPACE) >= 0.8:
-        if not agreement(best) or len(head(best)[0]) == 1 < len(head(_WHITESPACE)[0]):
-            if agreement(_WHITESPACE) > agreement(best):
-                return _WHITESPACE
-    return best if agreement(best) or len((head(best) or [[]])[0]) > 1 else ","
+    best = max((mark for mark in _SEPARATORS if mark.encode() in start), key=agreement, default=",")
+    heads_columns = len(head(best)[0]) > 1
+    # Spaces separate only where nothing else does, or where the commas are in the numbers.
+    if not heads_columns and agreement(best) < 1:
+        spaced = agreement(_WHITESPACE)
+        if spaced >= 0.8 and spaced > agreement(best):
+            return _WHITESPACE
+    return best if heads_columns or agreement(best) else None
 
 
 def _check_size(body: bytes, separator: str, settings: Settings) -> None:
@@ -108,7 +112,7 @@ def _check_size(body: bytes, separator: str, settings: Settings) -> None:
             limits.check(settings, "max_cells", cells, "The table has {} cells or more")
 
 
-def _rows(body: bytes, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _rows(body: bytes, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each row, with the line that it starts on."""
     lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(body), "utf-8", "replace", newline="")
     if separator == _WHITESPACE:
@@ -133,16 +137,14 @@ def _rows(body: bytes, separator: str, *, strict: bool) -> Iterator[tuple[int, l
 
 def _read_regular(body: bytes, separator: str, skip: int, width: int) -> list[Any] | None:
     """The short way, by Arrow, for rows of one line and one length each. Otherwise None."""
-    if separator == _WHITESPACE:
-        return None
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(
                 skip_rows=skip,
                 column_names=[str(position) for position in range(width)],
-                use_threads=len(body) > 1 << 24,
-                block_size=1 << 22,
+                use_threads=len(body) > 4 * _BLOCK,
+                block_size=_BLOCK,
             ),
             pyarrow.csv.ParseOptions(delimiter=separator),
             pyarrow.csv.ConvertOptions(
@@ -154,34 +156,39 @@ def _read_regular(body: bytes, separator: str, skip: int, width: int) -> list[An
         )
     except pa.ArrowInvalid:
         return None
-    # Arrow lets a stray quote swallow rows, and keeps a quote that comes after a space.
-    odd = r'[\r\n]|^ +"' if width > 1 else r'[\r\n]|^ +"|^\s+$'
-    if (b'"' in body or width == 1) and any(
-        pc.any(pc.match_substring_regex(cells, odd)).as_py() for cells in table.columns
-    ):
+    if b'"' in body and _has_odd_quotes(body, table, skip):
         return None
     return list(table.columns)
 
 
+def _has_odd_quotes(body: bytes, table: Any, skip: int) -> bool:
+    """Arrow lets a stray quote swallow rows, and keeps a quote that comes after a space."""
+    ends = sum(
+        np.count_nonzero(np.frombuffer(memoryview(body)[at : at + _BLOCK], np.uint8) == 10)
+        for at in range(0, len(body), _BLOCK)
+    )
+    if ends + (not body.endswith(b"\n")) == skip + table.num_rows and b' "' not in body:
+        return False
+    odd = (pc.match_substring_regex(cells, r'[\r\n]|^ +"') for cells in table.columns)
+    return any(pc.any(flags).as_py() for flags in odd)
+
+
 def _read_irregular(
-    rows: Iterator[tuple[int, list[str]]],
-    width: int,
-    broken: dict[int, Sequence[str]],
-    settings: Settings,
-) -> list[Any]:
-    """Reads row by row, and notes in `broken` those that do not fit."""
-    chunks: list[list[Any]] = [[] for _ in range(width)]
-    count = 0
-    while batch := [row for _, row in islice(rows, _BATCH_CELLS // width + 1)]:
-        limits.check_shape(settings, count + len(batch), width)
-        for index, row in enumerate(batch):
+    rows: Iterator[tuple[int, list[str]]], width: int, settings: Settings
+) -> tuple[list[Any], dict[int, Sequence[str]]]:
+    """The columns, and the fields of the rows that do not fit them, by row."""
+    broken: dict[int, Sequence[str]] = {}
+
+    def fitted() -> Iterator[list[str]]:
+        for number, (line, row) in enumerate(rows):
             if len(row) != width:
-                fits = not "".join(row[width:] if len(row) > width else row).strip()
-                batch[index] = row[:width] if fits and len(row) > width else [""] * width
-                if not fits:
-                    broken[count + index] = row
-        for chunk, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            text = pa.array(cells, pa.string())
-            chunk.append(without(text, pc.equal(text, "")))
-        count += len(batch)
-    return [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
+                surplus = row[width:] if len(row) > width else row
+                if "".join(surplus).strip():
+                    broken[number], row = row, []
+                    if len(broken) > _MOST_BROKEN:
+                        raise refusal([ragged(f"Line {line}", number, broken[number], width)], 1)
+                row = row[:width] + [""] * (width - len(row))
+            yield row
+
+    columns = layout.transposed(fitted(), [pa.string()] * width, settings)
+    return [without(cells, pc.equal(cells, "")) for cells in columns], broken

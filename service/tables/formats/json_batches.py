@@ -5,10 +5,11 @@ body goes the ordinary way, so nothing here decides what a body means.
 """
 
 import re
+import threading
 from collections.abc import Mapping
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -18,7 +19,7 @@ import simdjson
 
 from service.settings import Settings
 from service.tables.cells import EXACT
-from service.tables.options import reader_options
+from service.tables.options import overlaid, reader_options
 from service.tables.table import Table, check_names
 
 _FLAT_ROW = rb'\[\s*+([\[{](?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+[\]}])'
@@ -34,6 +35,7 @@ _KINDS: dict[type, tuple[Any, Any]] = {
     type(None): (Any, None),
 }
 _WIDEST = 2_000
+_THREAD = threading.local()
 
 Batch = tuple[Table, dict[str, Any]]
 
@@ -58,7 +60,7 @@ def read(body: bytes, settings: Settings, given: Mapping[str, Any]) -> Batch | N
 
 def _read_matrix(body: bytes, settings: Settings, given: Mapping[str, Any]) -> Batch | None:
     """Arrays of nothing but numbers go into one buffer, with no Python object a cell."""
-    document: Any = simdjson.Parser().parse(body)
+    document: Any = _parser(len(body)).parse(body)
     keys = list(document)
     rows = document["rows"]
     try:
@@ -66,7 +68,7 @@ def _read_matrix(body: bytes, settings: Settings, given: Mapping[str, Any]) -> B
     except (TypeError, AttributeError):
         return None
     beside = {key: _plain(document[key]) for key in keys if key != "rows"}
-    options = reader_options({**given, **{k: v for k, v in beside.items() if v is not None}})
+    options = reader_options(overlaid(given, beside))
     names = options.columns
     # The buffer is flat, so it hides rows of other lengths, and arrays within rows.
     brackets = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("["))
@@ -85,6 +87,15 @@ def _read_matrix(body: bytes, settings: Settings, given: Mapping[str, Any]) -> B
     table = Table(names, len(matrix), settings, options, lambda at: _numbers(matrix[:, at]))
     table.matrix = matrix
     return table, beside
+
+
+def _parser(size: int) -> simdjson.Parser:
+    """A parser keeps its buffers, which spares an ordinary batch the cost of fresh memory."""
+    if size > 1 << 23:
+        return simdjson.Parser()
+    if not hasattr(_THREAD, "parser"):
+        _THREAD.parser = simdjson.Parser()
+    return cast(simdjson.Parser, _THREAD.parser)
 
 
 def _plain(value: Any) -> Any:
@@ -107,7 +118,7 @@ def _read_structs(
     kinds = tuple(map(type, first.values() if keyed else first))
     rows = _decoder(tuple(first) if keyed else None, kinds).decode(parts.pop("rows"))
     beside = {key: orjson.loads(bytes(value)) for key, value in parts.items()}
-    options = reader_options({**given, **{k: v for k, v in beside.items() if v is not None}})
+    options = reader_options(overlaid(given, beside))
     names = tuple(first) if keyed else options.columns
     if names is None or len(names) != len(kinds):
         return None

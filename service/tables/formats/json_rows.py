@@ -15,12 +15,14 @@ from service.tables import limits
 from service.tables.formats import json_batches
 from service.tables.formats.layout import default_names
 from service.tables.formats.text import as_utf8
-from service.tables.options import ReadOptions, reader_options
+from service.tables.options import ReadOptions, overlaid, reader_options
 from service.tables.table import FEW_ROWS, Table, check_names, ragged
 from service.tables.wording import quoted
 
 # From this many bytes, it pays to guess the rows' shape and decode straight into it.
 _BATCH = 16_384
+# Brackets and commas that may belong to the options.
+_SLACK = 100_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -28,9 +30,11 @@ def read(
     body: bytes, settings: Settings, given: Mapping[str, Any]
 ) -> tuple[Table | None, dict[str, Any]]:
     """The table, if the body has one, and the options beside it."""
-    if len(body) >= _BATCH and (batch := json_batches.read(body, settings, given)):
-        _check_depth(batch[1], settings)
-        return batch
+    if len(body) >= _BATCH:
+        _check_size(body, settings)
+        if batch := json_batches.read(body, settings, given):
+            _check_depth(batch[1], settings)
+            return batch
     try:
         document = orjson.loads(body)
     except orjson.JSONDecodeError:
@@ -45,8 +49,16 @@ def read(
     rows = document.pop("rows", None)
     if document:
         _check_depth(document, settings)
-        given = {**given, **{key: value for key, value in document.items() if value is not None}}
+        given = overlaid(given, document)
     return None if rows is None else read_rows(rows, settings, given), document
+
+
+def load_json(body: bytes, settings: Settings) -> Any:
+    """Any JSON document, within the limits."""
+    _check_size(body, settings)
+    document = _loads(body, settings)
+    _check_depth({"": document}, settings)
+    return document
 
 
 def read_rows(rows: Any, settings: Settings, options: Mapping[str, Any] | None = None) -> Table:
@@ -61,7 +73,8 @@ def read_rows(rows: Any, settings: Settings, options: Mapping[str, Any] | None =
 
 def read_lines(body: bytes, settings: Settings, options: ReadOptions) -> Table:
     body = as_utf8(body)
-    limits.check_shape(settings, body.count(b"\n") - 1, 1)
+    _check_size(body, settings)
+    limits.check_shape(settings, max(body.count(b"\n"), body.count(b"\r")) - 1, 1)
     lines = body.splitlines()
     filled = list(filter(bytes.strip, lines))
     array = b"[%b]" % b",".join(filled)
@@ -98,6 +111,16 @@ def _loads(text: bytes, settings: Settings, first_line: int = 1) -> Any:
     raise Malformed("malformed_json", f"The body is not valid JSON: {problem}.")
 
 
+def _check_size(body: bytes, settings: Settings) -> None:
+    """Counts brackets and commas, which is cheap, before an object is made for each."""
+    if len(body) > min(settings.max_rows, settings.max_cells):
+        rows = max(body.count(b"["), body.count(b"{"))
+        limits.check(settings, "max_rows", rows - _SLACK, "The table has {} rows or more")
+        limits.check(
+            settings, "max_cells", body.count(b",") - _SLACK, "The table has {} cells or more"
+        )
+
+
 def _check_depth(options: dict[str, Any], settings: Settings) -> None:
     """Cells need no such check: nothing looks inside one."""
     level, depth = list(options.values()), 1
@@ -105,9 +128,8 @@ def _check_depth(options: dict[str, Any], settings: Settings) -> None:
         depth += 1
         if depth > settings.max_json_depth:
             limits.check(settings, "max_json_depth", depth, "The JSON nests {} deep or more")
-        level = [
-            item for value in level for item in (value if type(value) is list else value.values())
-        ]
+        members = (value if type(value) is list else value.values() for value in level)
+        level = list(chain.from_iterable(members))
 
 
 def _of_records(records: list[Any], settings: Settings, options: ReadOptions) -> Table:

@@ -3,16 +3,19 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from service.errors import Fault, Invalid, Notice
 from service.settings import Settings
-from service.tables.cells import GAPS, Cells, is_text, mask
+from service.tables import limits
+from service.tables.cells import GAPS, Cells, Mask, is_text, mask
 from service.tables.dates import DATE
 from service.tables.options import ReadOptions
 from service.tables.table import Table, ragged
@@ -28,12 +31,31 @@ _TOTAL = re.compile(
     r"(?i)(?:(?:grand|sub) ?)?(?:totals?|sum|average|mean|gesamt|summe|totale?|totaal|合计|合計)"
     r"(?: ?\(.*\))?:?"
 )
-# How far down the header may be.
+# How many of a file's rows are looked at, and how far down the header may be.
+HEAD = 50
 _DEEPEST = 30
 
 
 def default_names(count: int) -> list[str]:
     return [f"column_{number}" for number in range(1, count + 1)]
+
+
+def extent(row: Row) -> int:
+    """The number of fields up to the last that holds something."""
+    return max((number for number, cell in enumerate(row, 1) if cell), default=1)
+
+
+def transposed(
+    rows: Iterator[Sequence[Any]], kinds: Sequence[Any], settings: Settings
+) -> list[Any]:
+    """Rows as Arrow columns, a batch at a time, so that few Python objects live at once."""
+    chunks: list[list[Any]] = [[] for _ in kinds]
+    count = 0
+    while batch := list(islice(rows, 500_000 // len(kinds) + 1)):
+        limits.check_shape(settings, count := count + len(batch), len(kinds))
+        for chunk, kind, cells in zip(chunks, kinds, zip(*batch, strict=True), strict=True):
+            chunk.append(pa.array(cells, kind))
+    return list(map(pa.chunked_array, chunks, kinds))
 
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
@@ -50,7 +72,7 @@ def find_header(head: Sequence[Row], options: ReadOptions) -> tuple[list[str], i
         raise Invalid("empty_table", "The table is empty. Send a header and rows of data.")
     width = usual_width(head)[0]
     if options.header is False:
-        return list(options.columns or default_names(width)), 0, []
+        return list(options.columns or default_names(width)), filled[0], []
     top = filled[0]
     for index in filled[1:_DEEPEST]:
         if _is_title(head, top, index, width):
@@ -105,9 +127,10 @@ def _data_in(row: Row, below: Sequence[Row]) -> list[str]:
     # Columns may be named for years, or be numbered.
     if len(cells) < _count(row) and all(map(_YEAR.fullmatch, cells)):
         return []
-    if len(cells) > 1 and cells[0] in ("0", "1"):
-        if cells == [str(int(cells[0]) + step) for step in range(len(cells))]:
-            return []
+    if len(cells) > 1 and any(
+        cells == [str(n) for n in range(at, at + len(cells))] for at in (0, 1)
+    ):
+        return []
     return [
         cell
         for position, cell in data
@@ -137,7 +160,7 @@ def _check_header(row: Row, below: Sequence[Row], index: int) -> None:
         )
 
 
-def blank(cells: Cells) -> Any:
+def _blank(cells: Cells) -> Mask:
     """Which cells are empty."""
     if not is_text(cells):
         return mask(cells.is_null())
@@ -147,7 +170,7 @@ def blank(cells: Cells) -> Any:
 def assemble(
     names: list[str],
     columns: list[Any],
-    lines: Any,
+    lines: Callable[[], Sequence[int]],
     broken: dict[int, Sequence[str]],
     settings: Settings,
     options: ReadOptions,
@@ -157,25 +180,25 @@ def assemble(
     `lines()` gives each row's line. `broken` has the fields of the rows that do not fit.
     """
     count = len(columns[0])
-    empty = np.ones(count, bool)
+    # With one column, a row with an empty cell is a gap.
+    empty = np.full(count, len(columns) > 1)
     empty[list(broken)] = False
     for cells in columns:
         if not empty.any():
             break
         rows = np.flatnonzero(empty)
-        empty[rows] = blank(cells if len(rows) == count else cells.take(rows))
-    # With one column, a row with an empty cell is a gap.
-    kept = np.flatnonzero(~empty | (len(columns) == 1))
+        empty[rows] = _blank(cells if len(rows) == count else cells.take(rows))
+    kept = np.flatnonzero(~empty)
     spare = default_names(len(columns))
     for position in reversed(range(len(columns))):
-        if not names[position] and blank(columns[position]).all():
+        if not names[position] and _blank(columns[position]).all():
             del names[position], columns[position]
         elif len(kept) < count:
             columns[position] = columns[position].take(kept)
     names = [name or spare[position] for position, name in enumerate(names)]
     last = [cells[-1].as_py() for cells in columns] if len(kept) > 2 else []
     table = Table.of_columns(names, columns, settings, options)
-    table.lines = cache(lambda: np.asarray(lines())[kept])
+    table.lines = cache(lambda: np.asarray(lines())[kept].tolist())
     renumbered = zip(np.searchsorted(kept, list(broken)).tolist(), broken.values(), strict=True)
     table.broken = [ragged(table.place(row), row, fields, len(names)) for row, fields in renumbered]
     if len(kept) and (inner := int(kept[-1]) + 1 - len(kept)):

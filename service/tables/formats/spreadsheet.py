@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,14 @@ from service.tables import limits
 from service.tables.cells import from_arrow, from_values, number_text
 from service.tables.formats import layout
 from service.tables.options import ReadOptions
-from service.tables.table import HEAD, Table
+from service.tables.table import Table
 from service.tables.wording import listed, quoted
 
 # A sheet's cell takes about this many times the memory of a table's while it is read.
 _CELL_COST = 10
-_REFERENCE = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)(\d+)""")
+_ADDRESS = rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)"""
+# A cell that is not empty, and its address if it gives one.
+_CELL = re.compile(rb"<(?:\w+:)?c(?=[\s>])(?:[^<>]*?%b)?+[^<>]*+(?<!/)>" % _ADDRESS)
 _SHARED_USE = re.compile(rb"""\bt\s*=\s*["']s["'][^<]*+<[^<>]*+>(\d{1,9})""")
 _SHARED_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 
@@ -38,7 +41,7 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
         *(OSError, EOFError, ValueError, RuntimeError, OverflowError),
     ) as error:
         raise Malformed("malformed_body", f"The body is not a valid xlsx file: {error}.") from error
-    head = [[_text(cell) for cell in row] for row in rows[: HEAD // 4]]
+    head = [[_text(cell) for cell in row] for row in rows[: layout.HEAD]]
     names, first, title = layout.find_header(head, options)
     if len(names) != len(rows[0]):
         raise Invalid("bad_option", f"`columns` has {len(names)} names for {len(rows[0])} columns.")
@@ -97,10 +100,8 @@ def _cells(values: tuple[Any, ...], options: ReadOptions) -> Any:
     cells = from_arrow(from_values(values, options.decimal)[0])[0]
     # A workbook has only floats, but an id such as 17 should not come back as 17.0.
     if cells.type == "double":
-        try:
+        with suppress(ValueError):
             return cells.cast("int64")
-        except ValueError:
-            pass
     return cells
 
 
@@ -114,17 +115,24 @@ def _check_size(archive: zipfile.ZipFile, settings: Settings) -> None:
     lengths = np.fromiter(map(len, texts), np.int64)
     cells = 0
     for part in parts:
-        height = width = 0
+        height = width = drift = 0
         for chunk in _chunks(archive, part):
-            if references := _REFERENCE.findall(chunk):
-                letters, numbers = map(set, zip(*references, strict=True))
+            found = _CELL.findall(chunk)
+            if (b"", b"") in found:
+                # A cell with no address follows the one before it, as a row does.
+                found = re.findall(_ADDRESS, chunk)
+                rows = re.split(rb"<(?:\w+:)?row\b", chunk)
+                drift = max(drift, *(len(re.findall(rb"<(?:\w+:)?c\b", row)) for row in rows))
+                height += len(rows)
+            if found:
+                letters, numbers = map(set, zip(*found, strict=True))
                 height = max(height, *(int(number[:12]) for number in numbers))
                 width = max(width, *map(_column_number, letters))
             uses = np.array(_SHARED_USE.findall(chunk), "S9").astype(np.int64)
             size += int(lengths.take(uses, mode="clip").sum())
         limits.check_unpacked(settings, size)
-        cells += height * width
-        what = f"The sheets span as much as {{}} cells, at {_CELL_COST} for each of a workbook's"
+        cells += height * (width + drift)
+        what = f"The sheets span {cells:,} cells, which count as {{}}"
         limits.check(settings, "max_cells", cells * _CELL_COST, what)
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from itertools import islice
 from typing import Any
 
 import arff
@@ -12,6 +11,7 @@ from service.errors import Invalid, Malformed
 from service.schema import ColumnType
 from service.settings import Settings
 from service.tables import limits
+from service.tables.formats.layout import transposed
 from service.tables.formats.text import as_utf8
 from service.tables.options import ReadOptions
 from service.tables.table import Table
@@ -66,10 +66,7 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
         document = decoder.decode(lines, return_type=arff.DENSE_GEN)
         attributes = document["attributes"]
         kinds = [pa.float64() if kind == "NUMERIC" else pa.string() for _, kind in attributes]
-        chunks: list[list[Any]] = [[] for _ in attributes]
-        while batch := list(islice(document["data"], 500_000 // width + 1)):
-            for chunk, kind, cells in zip(chunks, kinds, zip(*batch, strict=True), strict=True):
-                chunk.append(pa.array(cells, kind))
+        columns = transposed(document["data"], kinds, settings)
     except (arff.ArffException, csv.Error, ValueError, TypeError, LookupError) as error:
         raise Malformed(
             "malformed_body",
@@ -78,7 +75,6 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
             f"({type(error).__name__}).",
         ) from error
     names = [name for name, _ in attributes]
-    columns = list(map(pa.chunked_array, chunks, kinds))
     types: dict[str, ColumnType] = {}
     for position, (name, kind) in enumerate(attributes):
         if name in decoder.date_patterns:
