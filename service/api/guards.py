@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from flask import Flask, Response, current_app, request
 from werkzeug.datastructures import Headers
@@ -103,7 +104,7 @@ def require(scope: Scope) -> None:
 
 def _guard_request() -> Response | None:
     # With no endpoint, Flask is about to answer 404 or 405.
-    scope = None
+    scope: Any = None
     if request.endpoint is not None:
         request.environ[OPERATION] = request.endpoint.rpartition(".")[2]
         scope = getattr(current_app.view_functions[request.endpoint], "scope", "write")

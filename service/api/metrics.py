@@ -87,7 +87,7 @@ class _Scrape:
     def collect(self) -> Iterable[Metric]:
         shared = FOLDER_VARIABLE in os.environ
         source = MultiProcessCollector(None) if shared else _registry  # type: ignore[no-untyped-call]
-        counted = list(source.collect())  # type: ignore[no-untyped-call]
+        counted = list(source.collect())
 
         # The histogram has counted the requests already, so they need not be counted twice.
         requests = CounterMetricFamily(

@@ -98,7 +98,7 @@ def _flatten(data: list[Any]) -> list[Any]:
 def _unpack(tensor: Tensor, content: memoryview) -> Cells:
     try:
         if tensor.datatype == "BOOL":
-            return np.frombuffer(content, np.uint8) != 0
+            return np.frombuffer(content, np.uint8).astype(bool)
         if tensor.datatype != "BYTES":
             return np.frombuffer(content, DTYPES[tensor.datatype])
         packed, texts, end = bytes(content), [], 0
