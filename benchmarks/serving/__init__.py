@@ -1,0 +1,1 @@
+"""Predictions over HTTP, beside FastAPI with onnxruntime and beside MLServer."""
