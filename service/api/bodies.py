@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl
 
-import orjson
 from flask import request
 
 from models_store import Idempotency
@@ -16,7 +15,7 @@ from service import tables
 from service.api import guards
 from service.api.operations import Options, current_context
 from service.api.options import OptionsSchema
-from service.errors import Invalid, Malformed
+from service.errors import Invalid
 from service.usecases import datasets
 from service.usecases.context import Context
 from service.usecases.keys import Caller
@@ -120,10 +119,7 @@ def read_current(schema: type[OptionsSchema]) -> Sent:
 def read_options(schema: type[OptionsSchema]) -> Options:
     """For a body that is a JSON object of options, with no table."""
     parts = _parts()
-    try:
-        given = orjson.loads(parts["body"] or b"{}")
-    except orjson.JSONDecodeError as error:
-        raise Malformed("malformed_json", f"The body is not JSON: {error}.") from None
+    given = tables.load_json(_unpacked(parts) or b"{}", current_context().settings)
     if not isinstance(given, dict):
         raise Invalid("invalid_option", "The body must be a JSON object of options.")
     return _instance(schema).read([*parts["query"], *given.items()])
@@ -132,9 +128,7 @@ def read_options(schema: type[OptionsSchema]) -> Options:
 def read_document(schema: type[OptionsSchema]) -> tuple[Options, bytes]:
     """For a body, or a `file` part, that is passed on whole."""
     parts = _parts()
-    options = _instance(schema).read(parts["query"])
-    settings = current_context().settings
-    return options, tables.decompress(parts["body"], parts["content_encoding"], settings)
+    return _instance(schema).read(parts["query"]), _unpacked(parts)
 
 
 def idempotency() -> Idempotency | None:
@@ -147,6 +141,10 @@ def idempotency() -> Idempotency | None:
     fingerprint = hashlib.sha256(ascii((request.path, options)).encode())
     fingerprint.update(parts["body"])
     return Idempotency(f"{guards.caller().name}:{key}", fingerprint.hexdigest())
+
+
+def _unpacked(parts: dict[str, Any]) -> bytes:
+    return tables.decompress(parts["body"], parts["content_encoding"], current_context().settings)
 
 
 def _parts() -> dict[str, Any]:

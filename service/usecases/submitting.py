@@ -7,7 +7,6 @@ from models_store import Idempotency, Missing, NewDataset, Version
 from service import tables
 from service.errors import Conflict, Fault, Invalid, Refusal
 from service.schema import Schema
-from service.tables.names import locate
 from service.trees import Options
 from service.usecases import datasets, documents, training
 from service.usecases.context import Context
@@ -98,9 +97,7 @@ def _check_names(
 ) -> _Accepted:
     stored = context.store.datasets.get(dataset)
     names = [column["name"] for column in stored.description["columns"]]
-    for option in training.COLUMN_OPTIONS:
-        wanted = request.get(option, ())
-        locate([wanted] if isinstance(wanted, str) else wanted, names, option)
+    tables.check_columns(names, **training.column_roles(request))
     options = training.learner_options(request, stored.row_count, validation is not None)
     return _Accepted(dataset, validation, options, rows_checked=False)
 
@@ -112,16 +109,14 @@ def _check_rows(
     if isinstance(source, str):
         dataset = source
     else:
-        roles = {
-            name: request[name] for name in ("target", "features", "ignore") if name in request
-        }
-        typed = tables.infer(source, context.settings, request.get("types"), **roles)
+        roles = training.column_roles(request)
+        roles.pop("weight", None)
+        typed = tables.infer(source, context.settings, **roles)
         dataset, source = datasets.storable(typed), typed.table
     pruning_set = None if validation is None else table_of(context, validation)
     task = training.training_task(context, request, table_of(context, source), pruning_set)
-    return _Accepted(
-        dataset, _storable(context, validation, task.schema), task.options, rows_checked=True
-    )
+    stored_pruning_set = _storable(context, validation, task.schema)
+    return _Accepted(dataset, stored_pruning_set, task.options, rows_checked=True)
 
 
 def _outcome(context: Context, version: Version, request: Request, rows_checked: bool) -> Document:
@@ -153,10 +148,7 @@ def _wait(context: Context, version: Version, request: Request) -> Version:
 def _storable(context: Context, source: Source | None, schema: Schema) -> NewDataset | str | None:
     if not isinstance(source, tables.Table):
         return source
-    # The model's schema will read it again, so no column may be refused or lose its spelling.
-    names = set(source.names)
-    types = {each.name: each.type for each in schema.features if each.name in names}
-    return datasets.storable(tables.infer(source, context.settings, types, features=()))
+    return datasets.storable(tables.conform(source, context.settings, schema))
 
 
 def _refuse_same_rows(source: Source | None, validation: Source | None) -> None:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from models_store import Job, Missing, Trained, Version
 from service import tables, trees
 from service.errors import Invalid, Notice
@@ -15,8 +17,11 @@ from service.usecases.context import Context
 
 Request = Mapping[str, Any]
 
-# Each names a column, or several.
-COLUMN_OPTIONS = ("target", "weight", "features", "ignore", "types")
+SAME_ROWS = Notice(
+    "validation_is_training_data",
+    "The pruning set has the very rows that grew the tree, so it favours the unpruned tree and "
+    "its errors are too low. Validate on other rows, or choose selection=cross_validation.",
+)
 
 
 @dataclass(frozen=True)
@@ -35,8 +40,9 @@ def run_job(context: Context, job: Job, progress: Callable[[float], None]) -> Tr
     version, request = job.version, job.request
     if version.parent_number is None:
         task = stored_task(context, version, request)
-        assert task.training is not None
-        fit = trees.fit(task.problem, task.training, task.options, task.validation, progress)
+        training = task.training
+        assert training is not None
+        fit = trees.fit(task.problem, training, task.options, task.validation, progress)
     else:
         parent = context.models.get(version.name, version.parent_number)
         task = pruning_task(parent, request, _validation_table(context, version))
@@ -45,7 +51,8 @@ def run_job(context: Context, job: Job, progress: Callable[[float], None]) -> Tr
             task.problem, parent.fit, task.options, training, task.validation, progress
         )
     model = Model(version.name, version.number, task.schema, fit)
-    return documents.trained(model, request, task.warnings)
+    warnings = [*task.warnings, *([SAME_ROWS] if _same_rows(training, task.validation) else [])]
+    return documents.trained(model, request, warnings)
 
 
 def stored_task(context: Context, version: Version, request: Request) -> Task:
@@ -57,8 +64,7 @@ def stored_task(context: Context, version: Version, request: Request) -> Task:
 def training_task(
     context: Context, request: Request, table: tables.Table, validation: tables.Table | None
 ) -> Task:
-    roles = {name: request[name] for name in COLUMN_OPTIONS if name in request}
-    found = tables.training_set(table, context.settings, **roles)
+    found = tables.training_set(table, context.settings, **column_roles(request))
     sample = trees.Sample(found.values, found.labels, found.weights).weighed("training")
     problem = replace(
         _problem(found.schema, request),
@@ -75,6 +81,11 @@ def pruning_task(parent: Model, request: Request, validation: tables.Table | Non
     options = learner_options(request, row_count, validation is not None, parent.fit.options)
     task = Task(parent.schema, _problem(parent.schema, request), options)
     return _with_validation(task, validation, parent.required)
+
+
+def column_roles(request: Request) -> dict[str, Any]:
+    roles = ("target", "weight", "features", "ignore", "types")
+    return {name: request[name] for name in roles if name in request}
 
 
 def learner_options(
@@ -131,6 +142,15 @@ def _training_rows(context: Context, version: Version, parent: Model) -> trees.S
             table = datasets.table_of(context, version.dataset_id)
             return _sample(tables.Encoder(parent.schema).encode(table, labelled=True))
     return None
+
+
+def _same_rows(first: trees.Sample | None, second: trees.Sample | None) -> bool:
+    return (
+        first is not None
+        and second is not None
+        and np.array_equal(first.labels, second.labels)
+        and np.array_equal(first.values, second.values, equal_nan=True)
+    )
 
 
 def _sample(rows: tables.Encoded) -> trees.Sample:

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from service.api.schemas.prediction import PredictionRequest
 
+from service.api.schemas.prediction import PredictionRequest
 from service.api.schemas.tables import TableOptions
 from service.api.schemas.training import TrainRequest
 from tests.api.calls import ok

@@ -77,3 +77,8 @@ def test_rows_that_grew_the_tree_cannot_validate_it(api):
         refused(api.prune(parent, pruning="reduced_error"), 422, "validation_rows")
         refused(api.prune(parent, criterion="gini"), 422, "criterion")
         refused(api.prune(parent | {"version": 9}), 404)
+    for version in (
+        api.train(LOANS, validation_rows=LOANS),
+        ok(api.prune(parent, rows=LOANS), 201),
+    ):
+        assert [each["code"] for each in version["warnings"]] == ["validation_is_training_data"]
