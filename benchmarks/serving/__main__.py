@@ -19,7 +19,7 @@ from benchmarks.serving.load import CONNECTIONS, Call, Result, measure, measure_
 
 TRAINING_ROWS = 50_000
 BATCH_ROWS = 10_000
-WARM_UP_SECONDS = 0.5
+WARM_UP_CALLS = 8
 PEERS = {
     "FastAPI": (peers.fastapi, bodies.arrays),
     "MLServer": (peers.mlserver, bodies.one_tensor),
@@ -119,10 +119,9 @@ def _predict(
 
 
 def _run(call: Call, seconds: float) -> Result:
-    call.send()
-    measure(call, WARM_UP_SECONDS)
-    # Answered only when the requests that wrk left behind have been.
-    call.send()
+    # On a connection each, so that every worker warms up, and clears what the last case left it.
+    for _ in range(WARM_UP_CALLS):
+        call.send()
     return measure(call, seconds)
 
 

@@ -78,7 +78,7 @@ class Bridge:
         self._app = app
         self._max_body_bytes = settings.max_body_bytes
         self._liveness = ThreadPoolExecutor(1, "liveness")
-        self._quick = ThreadPoolExecutor(8, "quick")
+        self._quick = ThreadPoolExecutor(4, "quick")
         self._batches = ThreadPoolExecutor(2, "batches")
         # Every job in the queue may have a call waiting for it.
         self._posts = ThreadPoolExecutor(settings.max_queued_jobs + 32, "posts")
@@ -95,7 +95,7 @@ class Bridge:
         if verdict.status != 100:
             return verdict
 
-        with SpooledTemporaryFile(SPOOL_BYTES) as spool:
+        with _room_for(declared) as spool:
             started, size = time.monotonic(), 0
             # A body of undeclared length is cut off once past the limit, for the guard to refuse.
             while request.more_body and size <= self._max_body_bytes:
@@ -131,6 +131,13 @@ class Bridge:
         status, headers = int(start[0][:3]), header_list(start[1])
         operation = environ.get(guards.OPERATION, "none")
         return Reply(status, headers, body, operation, environ.get(guards.CALLER))
+
+
+def _room_for(declared_bytes: int) -> IO[bytes]:
+    if 0 < declared_bytes <= SPOOL_BYTES:
+        # At its exact size it never grows, and Flask gets the buffer itself.
+        return io.BytesIO(bytes(declared_bytes))
+    return SpooledTemporaryFile(SPOOL_BYTES)
 
 
 def _environ(request: Incoming, body: IO[bytes], body_bytes: int) -> dict[str, Any]:
