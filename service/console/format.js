@@ -11,8 +11,16 @@ export const counted = (number, one, many = `${one}s`) =>
 
 export const leaves = (number) => counted(number, "leaf", "leaves");
 
-export const percent = (rate, digits = 1) =>
-  rate == null ? "–" : `${(100 * rate).toFixed(digits)}%`;
+/** Never rounds to 0% or 100%, which would claim too much. */
+export function percent(rate, digits = 1) {
+  if (rate == null) return "–";
+  const [value, least] = [+(100 * rate).toFixed(9), 10 ** -digits];
+  if (value > 0 && value < least / 2) return `<${least.toFixed(digits)}%`;
+  if (value < 100 && value >= 100 - least / 2) return `>${100 - least}%`;
+  return `${value.toFixed(digits)}%`;
+}
+
+export const clamp = ([least, most], value) => Math.max(least, Math.min(most, value));
 
 export const moment = (iso) =>
   new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

@@ -31,7 +31,7 @@ async function show() {
   }
   document.title = `${main.querySelector("h1").textContent} · Secateur`;
   scrollTo(0, 0);
-  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  (main.querySelector("[type=password]") ?? main).focus({ preventScroll: true });
 }
 
 async function build(section, id, query, signal) {

@@ -26,7 +26,7 @@ export async function uploadForm({ title, hint, typed, send }) {
   const reader = optionFields(properties, READER_OPTIONS);
   const [outlet, typeFields, named] = [el("div"), el("div.fields"), el("div.fields")];
   const progress = el("progress", { hidden: true, "aria-label": "Reading the file" });
-  const input = el("input", { type: "file", required: true, onchange: start });
+  const input = el("input", { type: "file", onchange: start });
   const retry = el(
     "div.stack",
     { hidden: true },
@@ -36,8 +36,12 @@ export async function uploadForm({ title, hint, typed, send }) {
     el("div", el("button.primary", "Read it again")),
   );
 
+  let file;
+
   function start() {
-    if (input.files.length === 0) return;
+    [file] = input.files;
+    // Otherwise choosing the same file again, once it is mended, would go unnoticed.
+    input.value = "";
     for (const control of reader.controls) control.value = "";
     types.clear();
     fill(typeFields);
@@ -66,7 +70,7 @@ export async function uploadForm({ title, hint, typed, send }) {
     const options = { ...reader.read(), ...(typed && { types: Object.fromEntries(chosen) }) };
     progress.hidden = false;
     try {
-      await send({ file: input.files[0], ...options });
+      await send({ file, ...options });
       retry.hidden = true;
     } catch (problem) {
       if ([400, 415, 422].includes(problem.status)) offer(problem);

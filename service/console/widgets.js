@@ -6,7 +6,7 @@ import { refresher } from "./feedback.js";
 import { amount, colour, largestShares, percent } from "./format.js";
 
 const PAGE = 25;
-const CLASS_BARS = 5;
+const CLASS_BARS = 3;
 
 export const heading = (title, summary, ...actions) =>
   el("header.heading", el("div", el("h1", title), el("p.muted", summary)), el("div.row", actions));
@@ -33,7 +33,7 @@ export const barChart = (bars) =>
     bars.map(({ label, share, colour = "var(--accent)" }) =>
       el(
         "li",
-        { style: { "--share": percent(share), "--colour": colour } },
+        { style: { "--share": `${100 * share}%`, "--colour": colour } },
         el("span", { title: label }, label),
         el("i"),
         el("b", percent(share)),

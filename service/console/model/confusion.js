@@ -7,9 +7,9 @@ import { amount, counted, percent } from "../format.js";
 import { uploadForm } from "../upload.js";
 import { swatch, table } from "../widgets.js";
 
-// Past this many classes, a list of the commonest mistakes says more than the matrix.
-const MAX_CLASSES = 30;
-const MISTAKES = 15;
+// Numbers of classes. Past the first the commonest mistakes are listed, and past the second only they.
+const [MANY, TOO_MANY] = [6, 40];
+const MISTAKES = 8;
 
 export async function confusionPanel(model) {
   const training = model.version.dataset && { dataset: model.version.dataset };
@@ -37,7 +37,8 @@ export async function confusionPanel(model) {
         source.file ? training && back : el("span.muted", "Expect less on new rows."),
       ),
       warningsView(report.warnings),
-      report.classes.length > MAX_CLASSES ? mistakes(report) : matrix(report),
+      report.classes.length <= TOO_MANY && matrix(report),
+      report.classes.length > MANY && report.error > 0 && mistakes(report),
     ];
   }
 
@@ -90,7 +91,7 @@ function matrix({ classes, confusion_matrix, per_class }) {
       "table.matrix",
       el(
         "tr",
-        el("td.muted", "actual ↓ predicted →"),
+        el("td.muted.corner", "predicted →\nactual ↓"),
         classes.map((_, index) => header("col", index)),
         el("th.muted", { scope: "col" }, "Recall"),
       ),

@@ -1,11 +1,12 @@
-// Training and validation error, from the full tree on the left to the root on the right.
+// Training and validation error, from the full tree on the left to the root on the right, above the
+// slider's track.
 
 import { fill, svg } from "../dom.js";
-import { percent } from "../format.js";
+import { clamp, percent } from "../format.js";
 
-const [WIDTH, HEIGHT] = [360, 150];
-// model.css insets the slider by LEFT and RIGHT, so that its thumb lies under the curve's marker.
-const [LEFT, RIGHT, TOP, BOTTOM] = [36, WIDTH - 10, 14, HEIGHT - 20];
+const [WIDTH, HEIGHT] = [360, 176];
+const [LEFT, RIGHT, TOP, BOTTOM] = [36, WIDTH - 12, 14, 132];
+const [LABELS, TRACK] = [BOTTOM + 15, HEIGHT - 12];
 // With more levels than this, even spacing would crush the small trees, which matter most.
 const EVENLY_SPACED = 80;
 const LABEL_GAP = 44;
@@ -13,18 +14,20 @@ const SERIES = { training: "train_error", validation: "validation_error" };
 
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
-export function errorCurve(levels, selected, { onmove, onsettle }) {
+export function errorCurve(levels, selected, onmove) {
   const xs = positions(levels);
   const ticks = errorTicks(levels);
   const y = (error) => BOTTOM - ((BOTTOM - TOP) * error) / ticks.at(-1);
   const series = Object.entries(SERIES).filter(([, key]) => levels[0][key] != null);
   const upright = (name, x) => svg(`line.${name}`, { x1: x, x2: x, y1: TOP, y2: BOTTOM });
+  const track = (name, x) => svg(`line.track.${name}`, { x1: LEFT, x2: x, y1: TRACK, y2: TRACK });
   const marker = svg("g");
 
   function mark(level) {
     const dot = ([name, key]) =>
       svg(`circle.${name}`, { cx: xs[level], cy: y(levels[level][key]), r: 4 });
-    fill(marker, upright("marker", xs[level]), series.map(dot));
+    const thumb = svg("circle.thumb", { cx: xs[level], cy: TRACK, r: 8 });
+    fill(marker, upright("marker", xs[level]), series.map(dot), track("passed", xs[level]), thumb);
   }
 
   function follow({ clientX, pointerId }) {
@@ -48,7 +51,7 @@ export function errorCurve(levels, selected, { onmove, onsettle }) {
       points: levels.map((each, at) => `${xs[at]},${y(each[key])}`).join(" "),
     });
   const leafCount = (level) =>
-    svg("text", { x: xs[level], y: HEIGHT - 5 }, compact.format(levels[level].leaves));
+    svg("text", { x: xs[level], y: LABELS }, compact.format(levels[level].leaves));
   const element = svg(
     "svg.curve",
     {
@@ -57,14 +60,14 @@ export function errorCurve(levels, selected, { onmove, onsettle }) {
       "aria-label": "Training and validation error by number of leaves",
       onpointerdown: grab,
       onpointermove: follow,
-      onpointerup: onsettle,
     },
     ticks.map(gridLine),
     spacedOut(xs).map(leafCount),
-    svg("text.unit", { x: 0, y: HEIGHT - 5 }, "leaves"),
+    svg("text.unit", { x: 0, y: LABELS }, "leaves"),
     upright("selected", xs[selected]),
-    svg("text", { x: Math.min(xs[selected], WIDTH - 24), y: TOP - 5 }, "selected"),
+    svg("text", { x: clamp([LEFT + 20, RIGHT - 12], xs[selected]), y: TOP - 5 }, "selected"),
     series.map(line),
+    track("whole", RIGHT),
     marker,
   );
   return { element, mark };

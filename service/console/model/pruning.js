@@ -1,18 +1,18 @@
 // The prune-level slider, with the size and the errors of the tree at its level.
 
 import { el, fill } from "../dom.js";
-import { amount, leaves, percent, words } from "../format.js";
+import { amount, leaves, percent } from "../format.js";
 import { errorCurve } from "./curve.js";
 
-/** `onmove(level)` is called all through a drag, and `onsettle()` at its end. */
-export function pruningCard(model, { onmove, onsettle }) {
+export function pruningCard(model, onmove) {
   const { levels, version } = model;
-  const range = { min: 0, max: levels.length - 1, onchange: onsettle };
+  const range = { min: 0, max: levels.length - 1 };
   const oninput = ({ target }) =>
     target.value && target.validity.valid && move(target.valueAsNumber);
+  // The curve draws the slider and takes the pointer. This one is for keys and screen readers.
   const slider = el("input", { type: "range", "aria-label": "Prune level", ...range, oninput });
   const box = el("input", { type: "number", "aria-label": "Level number", ...range, oninput });
-  const curve = errorCurve(levels, version.selected_level, { onmove: move, onsettle });
+  const curve = errorCurve(levels, version.selected_level, move);
   const figures = el("dl.figures");
 
   function show(level) {
@@ -34,20 +34,24 @@ export function pruningCard(model, { onmove, onsettle }) {
     onmove(level);
   }
 
-  function reset() {
-    move(version.selected_level);
-    onsettle();
-  }
-
   show(model.level);
-  const selected = el("button.link", { onclick: reset }, `Level ${version.selected_level}`);
+  const selected = el(
+    "button.link",
+    { onclick: () => move(version.selected_level) },
+    `Level ${version.selected_level}`,
+  );
   return el(
     "section.card.stack.pruning",
     { "aria-label": "Pruning" },
-    el("div.row.apart", el("h2", "Prune level"), el("div.row.muted", box, `of ${range.max}`)),
+    el(
+      "div.row.apart",
+      el("h2", "Prune level"),
+      el("div.row.muted", box, `of ${amount(range.max)}`),
+    ),
     figures,
     el(
-      "div",
+      "div.slider",
+      { onclick: () => slider.focus({ preventScroll: true }) },
       curve.element,
       slider,
       el("div.row.apart", el("small", "Full tree"), el("small", "Root alone")),
@@ -66,5 +70,5 @@ function howSelected({ method, optimistic }) {
   const caveat = optimistic
     ? " Its validation error comes from the same rows, so it flatters."
     : "";
-  return ` was selected by ${by[method] ?? words(method)}.${caveat}`;
+  return ` was selected by ${by[method]}.${caveat}`;
 }

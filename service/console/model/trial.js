@@ -2,7 +2,7 @@
 
 import { get, path, post } from "../api.js";
 import { el } from "../dom.js";
-import { action, refresher, warningsView } from "../feedback.js";
+import { action, problemView, refresher, warningsView } from "../feedback.js";
 import { counted } from "../format.js";
 import { classBars, field, select, swatch } from "../widgets.js";
 
@@ -25,9 +25,7 @@ export function trialPanel(model, light) {
 
   async function load() {
     if (!tried) return null;
-    const row = Object.fromEntries(
-      features.map(({ name, control }) => [name, control.value || null]),
-    );
+    const row = Object.fromEntries(features.map(({ name, control }) => [name, cellOf(control)]));
     const options = { prune_level: model.level, probabilities: true, explain: true };
     return post(`${model.url}/predict`, { rows: [row], ...options });
   }
@@ -38,13 +36,21 @@ export function trialPanel(model, light) {
     return answer && answerView(answer);
   }
 
-  const refresh = refresher(result, load, show);
-
-  function predict(event) {
-    event?.preventDefault();
-    tried = true;
+  function refused(problem) {
     light([]);
-    refresh();
+    return problemView(problem);
+  }
+
+  const refresh = refresher(result, load, show, refused);
+
+  function predict() {
+    tried = true;
+    return refresh();
+  }
+
+  async function predictInView() {
+    await predict();
+    result.scrollIntoView({ block: "nearest", behavior: "smooth" });
   }
 
   function clear() {
@@ -56,7 +62,7 @@ export function trialPanel(model, light) {
     examples ??= (await get(path`v1/datasets/${version.dataset}`)).rows;
     const row = examples[nextExample++ % examples.length];
     for (const { name, control } of features) control.value = row[name] ?? "";
-    predict();
+    await predictInView();
   }
 
   const fields = features.map(({ name, control }) => field(name, control));
@@ -68,7 +74,7 @@ export function trialPanel(model, light) {
   );
   const element = el(
     "form.stack.trial",
-    { onsubmit: predict, onchange: predict, onreset: clear },
+    { onsubmit: action(outlet, predictInView), onchange: predict, onreset: clear },
     el("div.fields", fields),
     more.length > 0 &&
       el("details", el("summary", counted(more.length, "more feature")), el("div.fields", more)),
@@ -82,6 +88,11 @@ export function trialPanel(model, light) {
     result,
   );
   return { title: "Try a row", element, refresh };
+}
+
+function cellOf({ type, value }) {
+  if (value === "") return null;
+  return type === "number" ? Number(value) : value;
 }
 
 function controlFor({ type, categories }) {

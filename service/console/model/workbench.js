@@ -10,7 +10,10 @@ import { aliasesCard, exportsCard } from "./publishing.js";
 import { pruningCard } from "./pruning.js";
 import { trialPanel } from "./trial.js";
 
-export async function workbench(version) {
+// Milliseconds before the address takes the new level. Browsers limit how often it may change.
+const SETTLE = 250;
+
+export async function workbench(version, signal) {
   const url = path`v1/models/${referenceOf(version)}`;
   const [{ levels }, inputs] = await Promise.all([get(`${url}/levels`), get(`${url}/schema`)]);
   // What the parts share. Only the slider changes `level`.
@@ -23,18 +26,16 @@ export async function workbench(version) {
     trialPanel(model, tree.light),
   ]);
   const [aliases, exports] = [aliasesCard(model), exportsCard(model)];
-  const pruning = pruningCard(model, {
-    onmove(level) {
-      model.level = level;
-      for (const part of [tree, panels, aliases, exports]) part.refresh();
-    },
-    onsettle() {
-      const address = path`#/models/${referenceOf(version)}?level=${model.level}`;
-      history.replaceState(null, "", address);
-    },
+  let settling;
+  const pruning = pruningCard(model, (level) => {
+    model.level = level;
+    for (const part of [tree, panels, aliases, exports]) part.refresh();
+    const address = path`#/models/${referenceOf(version)}?level=${level}`;
+    clearTimeout(settling);
+    settling = setTimeout(() => signal.aborted || history.replaceState(null, "", address), SETTLE);
   });
   return [
-    el("div.workbench", pruning, panels.element, tree.element),
+    el("div.workbench", pruning, tree.element, panels.element),
     el("div.pair", aliases.element, exports.element),
   ];
 }

@@ -7,7 +7,7 @@ import { field } from "../widgets.js";
 
 export function keyPage(proceed, refusal) {
   const outlet = el("div", refusal && problemView(refusal));
-  const input = el("input", { type: "password", required: true, autofocus: true });
+  const input = el("input", { type: "password", required: true, autocomplete: "off" });
 
   async function submit() {
     key.set(input.value.trim());

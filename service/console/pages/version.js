@@ -38,7 +38,7 @@ export async function versionPage(reference, visit) {
     "div.page.wide.stack",
     top,
     warningsView(version.warnings),
-    await workbench(version),
+    await workbench(version, visit.signal),
     versionsCard(version),
     optionsCard(options),
   );

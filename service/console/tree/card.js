@@ -13,6 +13,8 @@ const ROOT = 0;
 const LEGEND = 8;
 // The most tests shown above a node, in a lit path or in its rule.
 const ANCESTORS = 24;
+// A row with gaps can spread over every leaf.
+const LIT_PATHS = 5;
 
 export async function treeCard(model) {
   const { classes } = model.version;
@@ -30,14 +32,13 @@ export async function treeCard(model) {
 
   /** Keeps the node `inView` on the screen: in the middle, or at `place`. */
   function redraw(inView, place) {
-    const hadFocus = element.querySelector(
-      ".drawing:focus-within, .row:focus-within, .details:focus-within",
-    );
+    const hadFocus = [view.element, trail, details].some((part) => part.matches(":focus-within"));
+    nodes.prune(model.level);
     const first = nodes.surviving(top);
     items = outline(first, opened, lit);
-    const drawing = draw(items, classes, lit);
     const wanted = itemOf(chosen);
     fill(trail, first.parent && trailView(first));
+    const drawing = draw(items, classes, lit, view.roomFor);
     choose(wanted);
     view.show(drawing, (itemOf(inView) ?? wanted ?? items[0]).element, place);
     if (hadFocus) (wanted ?? items[0]).element.focus({ preventScroll: true });
@@ -132,7 +133,10 @@ export async function treeCard(model) {
         el("p", rule, earlier > 0 && ` and ${counted(earlier, "earlier test")}`),
         el(
           "p",
-          el("span.muted", node.parent ? "then " : "With no test, "),
+          el(
+            "span.muted",
+            node.children.length > 0 ? "Pruned here, it would predict " : "It predicts ",
+          ),
           el("b", String(node.prediction)),
         ),
       ),
@@ -149,22 +153,24 @@ export async function treeCard(model) {
     ];
   }
 
-  function showLevel() {
-    nodes.prune(model.level);
-    redraw();
-  }
-
-  const fetchLevel = refresher(outlet, () => nodes.fetch(model.level), showLevel);
+  const fetchLevel = refresher(
+    outlet,
+    () => nodes.fetch(model.level),
+    () => redraw(),
+  );
 
   function refresh() {
     lit = new Set();
-    if (nodes.covers(model.level)) showLevel();
+    if (nodes.covers(model.level)) redraw();
     else fetchLevel();
   }
 
-  /** Lights the paths to these nodes, and brings the first into view. */
+  /** Lights the paths to the first few of these nodes, and brings the first into view. */
   function light(ends) {
-    const lines = ends.filter(nodes.get).map((id) => lineage(nodes.get(id)));
+    const lines = ends
+      .slice(0, LIT_PATHS)
+      .filter(nodes.get)
+      .map((id) => lineage(nodes.get(id)));
     if (lines.length === 0 && lit.size === 0) return;
     lit = new Set(lines.flat().map(({ id }) => id));
     for (const id of lit) opened.delete(id);
@@ -172,9 +178,8 @@ export async function treeCard(model) {
     redraw(ends[0]);
   }
 
-  for (const [type, listener] of Object.entries({ click: onclick, keydown: onkeydown })) {
-    view.element.addEventListener(type, listener);
-  }
+  view.element.addEventListener("click", onclick);
+  view.element.addEventListener("keydown", onkeydown);
   const legend = el(
     "ul.legend",
     classes.slice(0, LEGEND).map((label, index) => el("li", swatch(index), String(label))),
@@ -189,6 +194,7 @@ export async function treeCard(model) {
     details,
   );
   await nodes.fetch(model.level);
-  showLevel();
+  redraw();
+  new ResizeObserver(() => redraw()).observe(element);
   return { element, refresh, light };
 }

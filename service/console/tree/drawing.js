@@ -1,25 +1,39 @@
 // A picture of the outline: a box a node, joined by ribbons as wide as the rows that they carry.
 
 import { el, svg } from "../dom.js";
-import { amount, colour, counted, largestShares, leaves, percent } from "../format.js";
+import { amount, clamp, colour, counted, largestShares, leaves, percent } from "../format.js";
 import { arrange } from "./layout.js";
 
-// In pixels.
-const [BOX_WIDTH, BOX_HEIGHT, COLUMN, ROW, MARGIN] = [136, 58, 150, 112, 20];
-const [THICKEST, THINNEST] = [72, 2];
+// In pixels. A pair is the least and the most.
+const BOX_WIDTH = [120, 154];
+const COLUMN_GAP = [12, 130];
+const ROW_GAP = [48, 96];
+const THICKNESS = [2, 84];
+const [BOX_HEIGHT, MARGIN, LETTER] = [56, 18, 7.5];
 const STRIPES = 6;
 
-const x = ({ column }) => MARGIN + column * COLUMN + BOX_WIDTH / 2;
-const y = ({ row }) => MARGIN + row * ROW;
+const titleOf = (node) => (node.children.length > 0 ? node.feature : String(node.prediction));
 
-/** Also gives each item its `element`. */
-export function draw(items, classes, lit) {
+/** Spreads out to fill the size that `roomFor(least size)` gives. Gives each item its `element`. */
+export function draw(items, classes, lit, roomFor) {
   const { columns, rows } = arrange(items);
-  const width = 2 * MARGIN + (columns - 1) * COLUMN + BOX_WIDTH;
-  const height = 2 * MARGIN + (rows - 1) * ROW + BOX_HEIGHT + 8;
-  const thickness = ({ node }) =>
-    Math.max(THINNEST, (THICKEST * node.support) / items[0].node.support);
-  for (const item of items) item.element = box(item, classes, lit);
+  const longest = items.reduce((most, { node }) => Math.max(most, titleOf(node).length), 0);
+  const boxWidth = clamp(BOX_WIDTH, LETTER * longest + MARGIN);
+  const room = roomFor({
+    width: extent(columns, boxWidth, COLUMN_GAP[0]),
+    height: extent(rows, BOX_HEIGHT, ROW_GAP[0]),
+  });
+  const [column, width] = spacing(columns, boxWidth, COLUMN_GAP, room.width);
+  const [row, height] = spacing(rows, BOX_HEIGHT, ROW_GAP, room.height);
+  for (const item of items) {
+    item.x = MARGIN + item.column * column + boxWidth / 2;
+    item.y = MARGIN + item.row * row;
+    item.thickness = clamp(
+      THICKNESS,
+      (THICKNESS[1] * item.node.support) / items[0].node.support || 0,
+    );
+    item.element = box(item, classes, lit);
+  }
   const element = el(
     "div.drawing",
     {
@@ -28,20 +42,27 @@ export function draw(items, classes, lit) {
       "aria-orientation": "horizontal",
       class: { tracing: lit.size > 0 },
       style: {
-        width: `${width}px`,
-        height: `${height}px`,
-        "--box-width": `${BOX_WIDTH}px`,
+        "--box-width": `${boxWidth}px`,
         "--box-height": `${BOX_HEIGHT}px`,
+        "--column": `${column}px`,
       },
     },
     svg(
       "svg",
       { width, height, "aria-hidden": true },
-      items.map((item) => ribbons(item, thickness, lit)),
+      items.map((item) => ribbons(item, lit)),
     ),
     depthFirst(items[0]).map((item) => item.element),
   );
   return { element, width, height };
+}
+
+const extent = (count, size, gap) => 2 * MARGIN + count * size + (count - 1) * gap;
+
+/** The step from one box to the next, and the extent of them all. */
+function spacing(count, size, gaps, room) {
+  const gap = clamp(gaps, (room - extent(count, size, 0)) / (count - 1 || 1));
+  return [size + gap, extent(count, size, gap)];
 }
 
 /** The order in which a screen reader expects a tree. */
@@ -54,42 +75,45 @@ function depthFirst(top) {
   return ordered;
 }
 
-/** A node's classes in their own order, so that stripes do not cross. */
-const mixture = ({ counts }) => largestShares(counts, STRIPES).sort((a, b) => a.index - b.index);
+/** A node's main classes, in their own order so that stripes do not cross, and then all the rest. */
+function mixture({ counts }) {
+  const main = largestShares(counts, STRIPES).sort((a, b) => a.index - b.index);
+  const rest = main.reduce((left, { share }) => left - share, 1);
+  const stripes = main.map(({ index, share }) => ({ share, color: colour(index) }));
+  return rest > 1e-9 ? [...stripes, { share: rest, color: "var(--edge)" }] : stripes;
+}
 
-function ribbons(parent, thickness, lit) {
-  const total = parent.children.reduce((sum, child) => sum + thickness(child), 0);
-  const squeeze = Math.min(1, THICKEST / total);
-  const top = y(parent) + BOX_HEIGHT;
-  let from = x(parent) - (squeeze * total) / 2;
+function ribbons(parent, lit) {
+  const total = parent.children.reduce((sum, child) => sum + child.thickness, 0);
+  const squeeze = Math.min(1, THICKNESS[1] / total);
+  let from = parent.x - (squeeze * total) / 2;
   return parent.children.map((child) => {
-    const mix = mixture(child.node);
-    const unit = thickness(child) / mix.reduce((sum, { share }) => sum + share, 0);
-    let to = x(child) - thickness(child) / 2;
-    const stripes = mix.map(({ index, share }) => {
-      const width = share * unit;
-      const d = stripe(from + (squeeze * width) / 2, to + width / 2, top, y(child));
-      from += squeeze * width;
-      to += width;
-      return svg("path", { d, "stroke-width": width, style: { stroke: colour(index) } });
+    let to = child.x - child.thickness / 2;
+    const stripes = mixture(child.node).map(({ share, color }) => {
+      const starts = [from, (from += squeeze * share * child.thickness)];
+      const ends = [to, (to += share * child.thickness)];
+      const d = band(starts, ends, parent.y + BOX_HEIGHT, child.y);
+      return svg("path", { d, style: { color } });
     });
     return svg("g.ribbon", { class: { lit: lit.has(child.node.id) } }, stripes);
   });
 }
 
-function stripe(from, to, top, bottom) {
-  const bend = top + 0.45 * (bottom - top);
-  return `M${from},${top} C${from},${bend} ${to},${top + 8} ${to},${bottom}`;
+/** The area between two curves, from a span of x at the top to another at the bottom. */
+function band([startLeft, startRight], [endLeft, endRight], top, bottom) {
+  const bend = top + 0.4 * (bottom - top);
+  const curve = (from, to, y) => `C${from},${bend} ${to},${bend} ${to},${y}`;
+  const [down, up] = [curve(startLeft, endLeft, bottom), curve(endRight, startRight, top)];
+  return `M${startLeft},${top} ${down} H${endRight} ${up} Z`;
 }
 
 function box(item, classes, lit) {
   const { node, children, hidden } = item;
   const isLeaf = node.children.length === 0;
   const decided = classes.indexOf(node.prediction);
-  const title = isLeaf ? String(node.prediction) : node.feature;
+  const title = titleOf(node);
   const rows = counted(node.support, "row");
-  const stripe = ({ index, share }) =>
-    el("i", { style: { width: percent(share), background: colour(index) } });
+  const stripe = ({ share, color }) => el("i", { style: { flex: share, background: color } });
   return el(
     "div.node",
     {
@@ -101,7 +125,7 @@ function box(item, classes, lit) {
         .filter(Boolean)
         .join(", "),
       class: { leaf: isLeaf, lit: lit.has(node.id) },
-      style: { left: `${x(item)}px`, top: `${y(item)}px`, "--colour": colour(decided) },
+      style: { left: `${item.x}px`, top: `${item.y}px`, "--colour": colour(decided) },
     },
     item.parent && el("span.branch", { title: node.condition.text }, branchText(node.condition)),
     el("b", { title }, title),
@@ -119,11 +143,11 @@ function box(item, classes, lit) {
   );
 }
 
-/** The condition without its feature, which the box above names. Numbers are rounded. */
+/** The condition without its feature, which the box above names. Rounding drops binary noise. */
 function branchText({ op, value, missing }) {
   const values = [value]
     .flat()
-    .map((each) => (typeof each === "number" ? +each.toPrecision(10) : each));
+    .map((each) => (typeof each === "number" ? +each.toPrecision(14) : each));
   const text = {
     "<=": `≤ ${values[0]}`,
     ">": `> ${values[0]}`,

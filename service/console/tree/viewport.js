@@ -3,8 +3,10 @@
 import { el, fill } from "../dom.js";
 
 // Left to itself it fits the drawing, but never shrinks it past what can be read.
-const [LEGIBLE, LARGEST] = [0.72, 1.15];
+const [LEGIBLE, LARGEST] = [0.78, 1.15];
 const STEP = 1.25;
+// Pixels left over, so that rounding brings no scroll bar.
+const SLACK = 4;
 
 export function viewport() {
   const element = el("div.viewport", { tabindex: -1, onpointermove: drag });
@@ -13,13 +15,22 @@ export function viewport() {
   let zoom = 1;
   let chosenZoom;
 
-  const fitting = () =>
-    Math.min(element.offsetWidth / drawing.width, element.offsetHeight / drawing.height, LARGEST) *
-    0.99;
+  const usable = () => ({
+    width: element.offsetWidth - SLACK,
+    height: element.offsetHeight - SLACK,
+  });
+  const fitting = ({ width, height }) =>
+    Math.min(LARGEST, usable().width / width, usable().height / height);
+  const usualZoom = (size) => Math.max(LEGIBLE, fitting(size));
+
+  /** How much of the window a drawing of this size would have to itself, in its own pixels. */
+  function roomFor(size) {
+    const { width, height } = usable();
+    return { width: width / usualZoom(size), height: height / usualZoom(size) };
+  }
 
   function rescale() {
-    if (!drawing) return;
-    zoom = chosenZoom?.() ?? Math.max(LEGIBLE, fitting());
+    zoom = (chosenZoom ?? usualZoom)(drawing);
     drawing.element.style.zoom = zoom;
     reveal(anchor);
   }
@@ -57,11 +68,10 @@ export function viewport() {
     return () => fixed;
   }
 
-  new ResizeObserver(rescale).observe(element, { box: "border-box" });
   const controls = [
     button("−", "Zoom out", () => scaled(1 / STEP)),
     button("+", "Zoom in", () => scaled(STEP)),
     button("Fit", "Fit the tree", () => fitting),
   ];
-  return { element, controls, show };
+  return { element, controls, roomFor, show };
 }

@@ -1,0 +1,151 @@
+"""The drawing, on awkward trees and by keyboard."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.browser
+
+UNPRUNED = {"algorithm": "cart", "selection": "none"}
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "<img src=x onerror=alert(1)>",
+    "a<b&amp;c",
+    'say "hi"',
+    "'); DROP TABLE t;--",
+    "line\nbreak",
+    "__proto__",
+    "long" * 200,
+]
+
+
+def assert_no_boxes_overlap(page):
+    boxes = page.locator(".node").evaluate_all("all => all.map(n => n.getBoundingClientRect())")
+    for one, other in itertools.combinations(boxes, 2):
+        assert abs(one["x"] - other["x"]) > one["width"] or one["y"] != other["y"]
+
+
+def test_names_and_categories_stay_text(page, visit, expect, train, name):
+    feature, target = HOSTILE[1], HOSTILE[0]
+    rows = [[text, flag, text if flag else "other"] for text in HOSTILE for flag in (0, 1)] * 5
+    version = train([feature, "__proto__", target], rows, algorithm="c4.5")
+    page.set_viewport_size({"width": 375, "height": 700})
+    visit(f"models/{name}")
+    assert set(page.locator(".node > b").all_text_contents()) == {*HOSTILE, "other"}
+    page.get_by_role("tab", name="Confusion matrix").click()
+    expect(page.locator(".matrix")).to_contain_text(target)
+
+    page.get_by_role("tab", name="Try a row").click()
+    page.get_by_role("spinbutton", name="__proto__").fill("1")
+    for text in HOSTILE:
+        page.get_by_role("combobox", name=feature).select_option(text)
+        expect(page.locator(".verdict")).to_have_text(text)
+    page.locator(".node.leaf.lit").click()
+    expect(page.locator(".rule")).to_contain_text(HOSTILE[-1])
+
+    def assert_page_is_intact():
+        expect(page.locator("main")).to_contain_text(feature)
+        assert page.locator("main :is(script, img)").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+    assert_page_is_intact()
+    page.get_by_role("link", name="Train again").click()
+    expect(page.get_by_label("Target")).to_have_value(target)
+    assert_page_is_intact()
+    page.get_by_role("link", name="Datasets").click()
+    page.get_by_role("link", name=version["dataset"][:8]).wait_for()
+    assert_page_is_intact()
+
+
+def test_the_model_page_works_by_keyboard(page, visit, expect, server, train, name):
+    rows = [[size, "abc"[min(size // 10, 2)]] for size in range(50)]
+    train(["size", "label"], rows, **UNPRUNED)
+    visit(f"models/{name}")
+    focused, nodes = page.locator(":focus"), page.get_by_role("treeitem")
+
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    def tab_to(locator):
+        locator.wait_for()
+        for _ in range(40):
+            press("Tab")
+            if locator.and_(focused).count():
+                return
+        pytest.fail(f"Tab never reaches {locator}")
+
+    tab_to(page.get_by_role("slider"))
+    press("End")
+    expect(nodes).to_have_count(1)
+    press("Home")
+    expect(nodes).to_have_count(5)
+
+    tab_to(nodes.first)
+    press("ArrowDown", "ArrowDown", "ArrowRight")
+    expect(focused).to_contain_text("b10 rows")
+    expect(page.locator(".rule")).to_contain_text("and size > 9")
+    press("ArrowUp", "Enter")
+    expect(nodes).to_have_count(3)
+    expect(focused).to_have_attribute("aria-expanded", "false")
+    press("ArrowDown")
+    expect(nodes).to_have_count(5)
+
+    tab_to(page.get_by_role("tab", name="Importance"))
+    press("ArrowLeft", "Tab", "1", "5", "Enter")
+    expect(page.locator(".verdict")).to_have_text("b")
+
+    tab_to(page.get_by_role("textbox", name="Alias"))
+    press(*"live", "Enter")
+    expect(page.get_by_role("link", name=f"{name}@live")).to_be_visible()
+
+
+def test_a_huge_tree_is_folded(page, visit, expect, server, train, name):
+    random = np.random.default_rng(0)
+    rows = np.c_[random.random((60_000, 2)), random.integers(3, size=60_000)].tolist()
+    version = train(["x", "y", "label"], rows, **UNPRUNED)
+    levels = server.client.get(f"/v1/models/{name}/levels").json()["levels"]
+    # More than the console fetches at first.
+    assert levels[0]["leaves"] > 20_000
+    visit(f"models/{name}?level={version['level_count'] - 1}")
+    nodes = page.get_by_role("treeitem")
+    expect(nodes).to_have_count(1)
+
+    page.get_by_role("slider").fill("0")
+    expect(page.locator(".details")).to_contain_text(f"{levels[0]['leaves']:,} leaves")
+    folds = [
+        int(text.split()[1].replace(",", "")) for text in page.locator(".more").all_inner_texts()
+    ]
+    assert sum(folds) + page.locator(".node.leaf").count() == levels[0]["leaves"]
+    drawn = nodes.count()
+    assert drawn < 100
+    page.locator(".more").first.click()
+    expect(nodes).to_have_count(drawn + 2)
+
+    page.get_by_role("tab", name="Try a row").click()
+    page.get_by_role("button", name="Training row").click()
+    expect(page.locator(".node.leaf.lit")).to_be_in_viewport()
+    assert_no_boxes_overlap(page)
+
+
+def test_a_tree_thousands_deep_shows_the_end_of_a_path(page, visit, expect, train, name):
+    version = train(["x", "label"], [[x, "ab"[x % 2]] for x in range(3000)], **UNPRUNED)
+    assert version["depth"] > 2500
+    visit(f"models/{name}")
+    page.get_by_role("tab", name="Try a row").click()
+    page.get_by_role("spinbutton", name="x", exact=True).fill("2001")
+    page.keyboard.press("Enter")
+    expect(page.locator(".node.leaf.lit > b")).to_have_text("b")
+    assert page.get_by_role("treeitem").count() < 100
+    page.get_by_role("button", name="Root").click()
+    expect(page.get_by_role("treeitem").first).to_contain_text("3,000 rows")
+
+
+def test_a_split_many_ways_opens_a_few_branches_at_a_time(page, visit, expect, train, name):
+    rows = [[f"town {town}", "ab"[town % 2]] for town in range(60)] * 10
+    train(["town", "label"], rows, algorithm="id3", selection="none")
+    visit(f"models/{name}")
+    page.get_by_text("+ 48 more").click()
+    expect(page.locator(".node.leaf")).to_have_count(24)
+    assert_no_boxes_overlap(page)
