@@ -83,6 +83,7 @@ def _run(store: Store, *groups: list[Child]) -> None:
     store.close()  # no connection may cross a fork
     gc.freeze()  # or each child's collector would touch, and so copy, the shared pages
     supervise(*groups)
+    store.database.scrub()  # a stopped SQLite store is then one whole file
 
 
 def _trainers(context: Context, queue: JobQueue, count: int) -> list[Child]:

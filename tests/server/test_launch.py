@@ -15,11 +15,12 @@ def test_a_new_server_makes_a_key_trains_and_stops_cleanly(start_server, train):
     key_file = Path(server.settings["data_dir"], "api-key").resolve()
     key = key_file.read_text().strip()
     assert str(key_file) in server.output
-    server.client.headers.update({"Authorization": f"Bearer {key}", "Connection": "close"})
+    server.client.headers["Authorization"] = f"Bearer {key}"
     assert train(server).status_code == 201
 
     assert server.stop() == 0
     assert server.processes == {}
+    assert not any(log.stat().st_size for log in key_file.parent.glob("secateur.db-wal"))
     assert key not in server.output
     assert {record["level"] for record in server.records} == {"info"}
 
@@ -44,7 +45,6 @@ def test_dead_children_are_replaced_and_none_outlives_a_killed_supervisor(start_
 def test_a_stop_hands_the_running_job_back(start_server, start_long_job, store, number):
     server = start_server()
     start_long_job(server)
-    server.client.close()
     os.killpg(server.process.pid, number)  # as a terminal or a service manager does
     assert server.process.wait(60) == 0
     assert server.processes == {}
