@@ -39,6 +39,7 @@ def get_alias(name: str, alias: str) -> Response:
     path=PathNames,
     scope="write",
     body=AliasRequest,
+    example={"version": 1, "prune_level": 0},
     responses={200: AliasHistory},
     errors=[409],
 )

@@ -5,7 +5,13 @@ from flask import Response
 from service.api import bodies, guards
 from service.api.operations import Blueprint, Options, answer, current_context, no_content
 from service.api.options import Paging
-from service.api.schemas.tables import Dataset, DatasetList, DatasetRequest, DatasetSample
+from service.api.schemas.tables import (
+    EXAMPLE_TABLE,
+    Dataset,
+    DatasetList,
+    DatasetRequest,
+    DatasetSample,
+)
 from service.usecases import datasets
 
 blueprint = Blueprint(
@@ -18,6 +24,7 @@ blueprint = Blueprint(
     "",
     scope="write",
     body=DatasetRequest,
+    example=EXAMPLE_TABLE,
     responses={201: Dataset},
     errors=[404],
     parameters=[bodies.IDEMPOTENCY_KEY],

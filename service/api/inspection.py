@@ -15,6 +15,7 @@ from service.api.schemas.inspection import (
     NodeOptions,
     OptionalPaging,
 )
+from service.api.schemas.tables import EXAMPLE_TABLE
 from service.usecases import evaluation, inspection
 
 blueprint = Blueprint(
@@ -69,6 +70,7 @@ def list_nodes(ref: str, options: Options) -> Response:
     "/<ref>/evaluate",
     scope="read",
     body=EvaluateRequest,
+    example={"positive_class": "bad", **EXAMPLE_TABLE},
     responses={200: Evaluation},
     errors=NOT_READY,
 )
@@ -88,7 +90,7 @@ def evaluate(ref: str) -> Response:
     errors=NOT_READY,
 )
 def export_model(ref: str, options: Options) -> Response:
-    """Export the tree at a level, or the whole model as `json`"""
+    """Export the tree at a level, or the whole model as JSON"""
     exported, file_name = inspection.export(current_context(), ref, **options)
     disposition = {"Content-Disposition": f'attachment; filename="{file_name}"'}
     return Response(exported.content, headers=disposition, content_type=exported.media_type)

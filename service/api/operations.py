@@ -62,6 +62,7 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         responses: Mapping[int, Content],
         query: type[OptionsSchema] | None = None,
         body: Content = None,
+        example: Options | None = None,
         path: type[OptionsSchema] | None = None,
         errors: Iterable[int] = (),
         **documentation: Any,
@@ -89,6 +90,8 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         operation["parameters"] += documentation.pop("parameters", [])
         if body:
             operation["requestBody"] = {"required": True, "content": _content(body)}
+        if example:
+            operation["requestBody"]["content"]["application/json"]["example"] = example
 
         def register(view: View) -> View:
             routed = _validating(view, path, query, own_options=bool(body) or not scope)

@@ -5,6 +5,7 @@ from flask import Response
 from service.api import bodies
 from service.api.operations import Blueprint, answer, current_context
 from service.api.schemas.models import ImportOptions, Version
+from service.api.schemas.tables import EXAMPLE_TABLE
 from service.api.schemas.training import PruneRequest, TrainRequest
 from service.usecases import submitting, versions
 from service.usecases.documents import Document
@@ -19,6 +20,7 @@ EXPORTED_MODEL = {"title": "ExportedModel", "type": "object", "additionalPropert
     "",
     scope="write",
     body=TrainRequest,
+    example={"name": "loans", "target": "status", **EXAMPLE_TABLE},
     responses={201: Version, 202: Version},
     errors=[404, 409, 429],
     parameters=[bodies.IDEMPOTENCY_KEY],
@@ -40,6 +42,7 @@ def train() -> Response:
     "/<ref>/prune",
     scope="write",
     body=PruneRequest,
+    example={"pruning": "pessimistic", "confidence": 0.1},
     responses={201: Version, 202: Version},
     errors=[409, 429],
     parameters=[bodies.IDEMPOTENCY_KEY],
@@ -66,7 +69,7 @@ def prune(ref: str) -> Response:
     parameters=[{"in": "query", "schema": ImportOptions}, bodies.IDEMPOTENCY_KEY],
 )
 def import_model() -> Response:
-    """Add a `json` export as the next version of a model"""
+    """Add a JSON export as the next version of a model"""
     options, content = bodies.read_document(ImportOptions)
     return _made(
         versions.import_version(current_context(), options["name"], content, bodies.idempotency())

@@ -49,6 +49,22 @@ def test_every_operation_needs_the_scope_that_it_declares(api, document):
         assert (scope == "write") == (changes or path.startswith("/v1/datasets"))
 
 
+def test_the_examples_work_one_after_the_other(api, document):
+    examples = {
+        path: (method, operation["requestBody"]["content"]["application/json"].get("example"))
+        for method, path, operation in operations(document)
+        if "requestBody" in operation
+    }
+    tried = 0
+    for path, (method, example) in examples.items():
+        if example:
+            url = path.format(ref="loans", name="loans", alias="example")
+            response = api.client.request(method, url, json=example)
+            assert response.is_success, response.text
+            tried += 1
+    assert tried >= 5
+
+
 def test_the_browser_needs_no_key_and_no_other_site(api):
     page = api.get("/docs", headers=NO_KEY)
     assert "unsafe" not in page.headers["content-security-policy"]

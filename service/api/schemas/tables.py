@@ -14,6 +14,11 @@ ROW = {
     "anyOf": [{"type": "object", "additionalProperties": True}, {"type": "array", "items": CELL}]
 }
 
+EXAMPLE_TABLE = {
+    "columns": ["income", "home", "status"],
+    "rows": [[18, "rent", "bad"], [24, "own", "bad"], [52, "rent", "good"], [75, "own", "good"]],
+}
+
 
 def rows(about: str) -> fields.Raw:
     """Only describes the rows. The table reader checks cells, a column at a time."""
