@@ -55,11 +55,12 @@ def test_the_examples_work_one_after_the_other(api, document):
         for method, path, operation in operations(document)
         if "requestBody" in operation
     }
-    tried = 0
+    tried, name = 0, new_name()
     for path, (method, example) in examples.items():
         if example:
-            url = path.format(ref="loans", name="loans", alias="example")
-            response = api.client.request(method, url, json=example)
+            url = path.format(ref=name, name=name, alias="example")
+            renamed = example | {"name": name} if "name" in example else example
+            response = api.client.request(method, url, json=renamed)
             assert response.is_success, response.text
             tried += 1
     assert tried >= 5
