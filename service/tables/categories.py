@@ -47,7 +47,7 @@ class Categories(NamedTuple):
 
     def codes(self, known: Cells) -> Floats:
         """[row]: the position of its name in `known`, or NaN."""
-        return floats(pc.index_in(self.names, known))[self.positions]
+        return floats(pc.index_in(self.names, known)).take(self.positions)
 
 
 def read_categories(cells: Cells, table: Table) -> Categories:
@@ -109,8 +109,8 @@ class Vocabulary:
     def encode(self, categories: Categories) -> Floats:
         """[row]: the code, -1 for a category that the model has not seen, or NaN for a gap."""
         names = categories.names.to_pylist()
-        codes = np.array([nan if name is None else self.code(name) for name in names])
-        return codes[categories.positions]
+        codes: Floats = np.array([nan if name is None else self.code(name) for name in names])
+        return codes.take(categories.positions)
 
     def code(self, name: str) -> float:
         """That of this name, or else of the only one that is spelt like it, or else -1."""

@@ -144,7 +144,7 @@ def mask(flags: Cells) -> Mask:
 def matches(text: Cells, pattern: str) -> Mask:
     if pa.types.is_dictionary(text.type):
         values, positions = distinct(text)
-        return matches(values, pattern)[positions]
+        return matches(values, pattern).take(positions)
     return mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 

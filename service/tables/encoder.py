@@ -1,7 +1,7 @@
 """Rows -> the values that a model's tree tests. The schema decides; nothing is inferred."""
 
 from collections.abc import Callable, Sequence
-from math import inf, nan
+from math import isfinite, nan
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from service.tables.cells import EXACT, Floats, Rows, number_text
 from service.tables.dates import simple_date
 from service.tables.inference import READERS, shown
 from service.tables.names import locate
+from service.tables.numbers import read_numbers
 from service.tables.readings import Reading, Remark
 from service.tables.table import FEW_ROWS, Table
 from service.tables.training import labelled_rows, read_weights
@@ -25,7 +26,8 @@ from service.tables.wording import counted, listed, notice, quoted, refusal
 _SHAPES = 64
 # A feature's position in the rows (-1 if absent), its name, and what gives the value of a text.
 # A numeric feature has no such thing: its cells stand for themselves.
-_Step = tuple[int, str, Callable[[str], float | None] | None]
+_LookUp = Callable[[str], float | None] | None
+_Step = tuple[int, str, _LookUp]
 
 
 class Encoded:
@@ -114,9 +116,9 @@ class Encoder:
         steps: list[_Step] = []
         for feature, vocabulary in zip(self._schema.features, self._vocabularies, strict=True):
             position = binding.position(feature.name, table)
-            look_up = {"categorical": vocabulary.exact.get, "datetime": simple_date}.get(
-                feature.type
-            )
+            look_up: _LookUp = simple_date if feature.type == "datetime" else None
+            if feature.type == "categorical":
+                look_up = vocabulary.exact.get
             steps.append((-1 if position is None else position, feature.name, look_up))
         plan = binding, None if binding.has_variants else steps
         if len(self._plans) >= _SHAPES:
@@ -177,7 +179,7 @@ class Encoder:
 
         if errors := _faults(table, remarked, skip_errors):
             good = np.ones(table.row_count, bool)
-            good[[fault.row for fault in errors]] = False
+            good[[fault.row or 0 for fault in errors]] = False
             rows = np.arange(table.row_count) if encoded.kept is None else encoded.kept
             encoded.kept, encoded.errors = rows[good[rows]], errors
         if encoded.kept is not None:
@@ -228,8 +230,11 @@ class Encoder:
         categories = read_categories(cells, table)
         labels = self._classes.encode(categories)
         if type(self._schema.classes[0]) in (int, float) and (labels < 0).any():
-            # Among numbers, NA and its like are gaps, as they were in training.
-            labels[READERS["numeric"](cells, table).rows(Remark.PLACEHOLDER)] = nan
+            # They may be spelt as only a numeric column is: 1,5 for 1.5, or NA for a gap.
+            reading = read_numbers(cells, table)
+            for code, label in enumerate(self._schema.classes):
+                labels[reading.values == label] = code
+            labels[reading.rows(Remark.PLACEHOLDER)] = nan
         remarked[position] = Reading(labels).marked(table.nested(position), Remark.NESTED)
         encoded.kept = labelled_rows(labels, target, warnings)
         encoded.labels = np.nan_to_num(labels, nan=-1).astype(np.int32)
@@ -275,13 +280,17 @@ def _names(categories: Categories, rows: Rows) -> list[str]:
 
 def _ids(table: Table, position: int) -> Sequence[Any]:
     ids = table.values(position)
-    if {list, dict, float}.isdisjoint(map(type, ids)):
+    kinds = set(map(type, ids))
+    if kinds <= {str} or (kinds == {int} and -(2**63) <= min(ids) <= max(ids) < 2**63):
         return ids
-    # JSON has no NaN or infinity, and nothing nested is an id.
-    return [
-        None if type(each) in (list, dict) or each != each or each in (inf, -inf) else each
-        for each in ids
-    ]
+    return list(map(_writable, ids))
+
+
+def _writable(value: Any) -> Any:
+    """Answers have no room for NaN, infinity or very long integers, and nothing nested is an id."""
+    if type(value) in (list, dict) or (type(value) is float and not isfinite(value)):
+        return None
+    return str(value) if type(value) is int and not -(2**63) <= value < 2**64 else value
 
 
 def _faults(table: Table, remarked: dict[int, Reading], skip_errors: bool) -> tuple[Fault, ...]:

@@ -3,6 +3,9 @@
 from service.errors import Invalid, Refusal, TooLarge
 from service.settings import PREFIX, Settings
 
+# Line ends, brackets and commas that may belong to a header or to options.
+_SLACK = 100_000
+
 
 def check(settings: Settings, limit: str, count: int, what: str) -> None:
     """Refuses a `count` above the setting named `limit`. `what` has a {} for the count."""
@@ -25,6 +28,15 @@ def check_shape(settings: Settings, rows: int, columns: int) -> None:
         check(settings, "max_columns", columns, "The table has {} columns")
         check(settings, "max_rows", rows, "The table has {} rows")
         check(settings, "max_cells", rows * columns, "The table has {} cells")
+
+
+def check_text(settings: Settings, body: bytes, row_marks: bytes, separator: bytes = b"") -> None:
+    """Counts the bytes that make a row or a cell, which is cheap, before anything is built."""
+    if len(body) > min(settings.max_rows, settings.max_cells) + _SLACK:
+        rows = max(map(body.count, row_marks)) - _SLACK
+        check(settings, "max_rows", rows, "The table has {} rows or more")
+        cells = body.count(separator) - _SLACK if separator else 0
+        check(settings, "max_cells", cells, "The table has {} cells or more")
 
 
 def check_unpacked(settings: Settings, size: int) -> None:

@@ -25,7 +25,7 @@ def match(wanted: Collection[str], names: Sequence[str]) -> dict[str, list[int]]
         for name in wanted:
             claims.setdefault(name_key(name), []).append(name)
         for position, name in enumerate(names):
-            if name not in wanted and len(claim := claims.get(name_key(name), ())) == 1:
+            if name not in wanted and len(claim := claims.get(name_key(name), [])) == 1:
                 found.setdefault(claim[0], []).append(position)
     return found
 

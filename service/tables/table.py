@@ -43,7 +43,7 @@ class Table:
     # The JSON objects, if they are the source. A record may leave a key out; a header may not.
     records: Sequence[Mapping[str, Any]] | None = None
     keyed = False
-    # Rows with too many or too few fields. Their cells are empty.
+    # Rows with too many or too few fields. Their cells are not to be used.
     broken: Sequence[Fault] = ()
     # Each row's line in the file. It is only worked out for a message.
     lines: Callable[[], Sequence[int]] | None = None

@@ -23,39 +23,46 @@ _FRAME_INDEX = re.compile(r"__index_level_\d+__")
 
 def read_parquet(body: bytes, settings: Settings, options: ReadOptions) -> Table:
     with _reading("Parquet"):
-        footer = pq.read_metadata(pa.BufferReader(body))
-        groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
+        file = pq.ParquetFile(pa.BufferReader(body), pre_buffer=True)
+        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
         rows = sum(group.num_rows for group in groups)
-        limits.check_shape(settings, rows, footer.num_columns)
-        # Text stays dictionary-encoded where it can, since the footer does not tell how far it
-        # would unpack. Text that shares prefixes cannot, so it is counted a few rows at a time.
-        size = shared = 0
-        encoded = []
-        for position, column in enumerate(footer.schema):
-            chunks = [group.column(position) for group in groups]
-            encodings = {encoding for chunk in chunks for encoding in chunk.encodings}
-            sizes = [chunk.total_uncompressed_size for chunk in chunks]
-            size += max(sum(sizes), rows * column.length)
-            shared += max(sizes) if "DELTA_BYTE_ARRAY" in encodings else 0
-            if encodings.isdisjoint(("DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY")):
-                encoded.append(column.path)
-        limits.check_unpacked(settings, size)
-        file = pq.ParquetFile(pa.BufferReader(body), metadata=footer, read_dictionary=encoded)
-        fields = [field for field in file.schema_arrow if not _FRAME_INDEX.fullmatch(field.name)]
-        check_names([field.name for field in fields])
-        flat = [field.name for field in fields if not field.type.num_fields]
-        if shared and rows:
-            size, batches = 0, []
-            for batch in file.iter_batches(settings.max_body_bytes // shared + 1, columns=flat):
-                limits.check_unpacked(settings, size := size + batch.nbytes)
-                batches.append(batch)
-            table = pa.Table.from_batches(batches)
-        else:
-            table = file.read(flat, use_threads=len(body) > 1 << 24)
+        limits.check_shape(settings, rows, len(file.schema))
+        fixed = rows * sum(column.length for column in file.schema)
+        limits.check_unpacked(settings, max(fixed, sum(group.total_byte_size for group in groups)))
+        names = file.schema_arrow.names
+        check_names(names)
         # Lists and structs are no cells, so they are not unpacked.
+        flat = {field.name for field in file.schema_arrow if not field.type.num_fields}
+        table = _flat_columns(body, file, flat, settings)
         unread = pa.StructArray.from_buffers(pa.struct([]), rows, [None])
-        columns = [table[field.name] if field.name in flat else unread for field in fields]
-        return _of_arrow(pa.table(columns, [field.name for field in fields]), settings, options)
+        columns = [table[name] if name in flat else unread for name in names]
+        return _of_arrow(pa.table(columns, names), settings, options)
+
+
+def _flat_columns(body: bytes, file: Any, flat: set[str], settings: Settings) -> Any:
+    """Reads repeated text with care, since the footer does not tell how far it would unpack."""
+    leaves = {at: column.path for at, column in enumerate(file.schema) if column.path in flat}
+    # Reading raises on damaged chunk metadata, where merely looking at it aborts the process.
+    if next(file.reader.iter_batches(1, range(file.num_row_groups), list(leaves)), None) is None:
+        return file.schema_arrow.empty_table()
+    prefixed, encoded = 0, []
+    for position, name in leaves.items():
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        chunks = [group.column(position) for group in groups]
+        encodings = {encoding for chunk in chunks for encoding in chunk.encodings}
+        if "DELTA_BYTE_ARRAY" in encodings:
+            prefixed += max(chunk.total_uncompressed_size for chunk in chunks)
+        elif "DELTA_LENGTH_BYTE_ARRAY" not in encodings:
+            encoded.append(name)
+    file = pq.ParquetFile(pa.BufferReader(body), metadata=file.metadata, read_dictionary=encoded)
+    if prefixed <= 0:
+        return file.read(list(flat), use_threads=len(body) > 1 << 24)
+    # Text that shares prefixes cannot stay encoded, so it is counted a few rows at a time.
+    size, batches = 0, []
+    for batch in file.iter_batches(settings.max_body_bytes // prefixed + 1, columns=list(flat)):
+        limits.check_unpacked(settings, size := size + batch.nbytes)
+        batches.append(batch)
+    return pa.Table.from_batches(batches)
 
 
 def read_arrow(body: bytes, settings: Settings, options: ReadOptions) -> Table:

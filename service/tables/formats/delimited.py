@@ -41,7 +41,7 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
     body = as_utf8(body)
     hint = _HINT.match(body)
     separator = _chosen(options.separator or (hint and hint[1].decode())) or guess(body) or ","
-    _check_size(body, separator, settings)
+    limits.check_text(settings, body, b"\r\n", separator.strip(_WHITESPACE).encode())
     starts, head = [], []
     for line, row in islice(_rows(body, separator), layout.HEAD):
         limits.check_shape(settings, 0, len(row))
@@ -56,7 +56,8 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
             if len(row) > 1 or (row and (len(names) == 1 or row[0].strip())):
                 yield line, row
 
-    columns, broken = None, {}
+    columns = None
+    broken: dict[int, Sequence[str]] = {}
     if first < len(head) and separator != _WHITESPACE:
         columns = _read_regular(body, separator, starts[first] - 1, len(names))
     if columns is None:
@@ -100,16 +101,6 @@ def guess(body: bytes) -> str | None:
         if spaced >= 0.8 and spaced > agreement(best):
             return _WHITESPACE
     return best if heads_columns or agreement(best) else None
-
-
-def _check_size(body: bytes, separator: str, settings: Settings) -> None:
-    """Counts lines and separators, which is cheap, before anything is built for each."""
-    if len(body) > min(settings.max_rows, settings.max_cells):
-        lines = max(body.count(b"\n"), body.count(b"\r"))
-        limits.check_shape(settings, lines - 1, 1)
-        if separator != _WHITESPACE:
-            cells = body.count(separator.encode())
-            limits.check(settings, "max_cells", cells, "The table has {} cells or more")
 
 
 def _rows(body: bytes, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -184,7 +175,8 @@ def _read_irregular(
             if len(row) != width:
                 surplus = row[width:] if len(row) > width else row
                 if "".join(surplus).strip():
-                    broken[number], row = row, []
+                    # Only the first field is surely in its place. It may be the row's id.
+                    broken[number], row = row, row[:1]
                     if len(broken) > _MOST_BROKEN:
                         raise refusal([ragged(f"Line {line}", number, broken[number], width)], 1)
                 row = row[:width] + [""] * (width - len(row))

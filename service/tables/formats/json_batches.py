@@ -144,7 +144,7 @@ def _decoder(keys: tuple[str, ...] | None, kinds: tuple[type, ...]) -> msgspec.j
     row = msgspec.defstruct(
         "Row",
         fields,
-        rename=keys and {field: key for (field, _), key in zip(fields, keys, strict=True)},
+        rename={f"f{position}": key for position, key in enumerate(keys or ())},
         array_like=keys is None,
         forbid_unknown_fields=True,
         gc=False,

@@ -21,8 +21,6 @@ from service.tables.wording import quoted
 
 # From this many bytes, it pays to guess the rows' shape and decode straight into it.
 _BATCH = 16_384
-# Brackets and commas that may belong to the options.
-_SLACK = 100_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -31,7 +29,7 @@ def read(
 ) -> tuple[Table | None, dict[str, Any]]:
     """The table, if the body has one, and the options beside it."""
     if len(body) >= _BATCH:
-        _check_size(body, settings)
+        limits.check_text(settings, body, b"[{", b",")
         if batch := json_batches.read(body, settings, given):
             _check_depth(batch[1], settings)
             return batch
@@ -55,7 +53,7 @@ def read(
 
 def load_json(body: bytes, settings: Settings) -> Any:
     """Any JSON document, within the limits."""
-    _check_size(body, settings)
+    limits.check_text(settings, body, b"[{", b",")
     document = _loads(body, settings)
     _check_depth({"": document}, settings)
     return document
@@ -73,8 +71,7 @@ def read_rows(rows: Any, settings: Settings, options: Mapping[str, Any] | None =
 
 def read_lines(body: bytes, settings: Settings, options: ReadOptions) -> Table:
     body = as_utf8(body)
-    _check_size(body, settings)
-    limits.check_shape(settings, max(body.count(b"\n"), body.count(b"\r")) - 1, 1)
+    limits.check_text(settings, body, b"\r\n[{", b",")
     lines = body.splitlines()
     filled = list(filter(bytes.strip, lines))
     array = b"[%b]" % b",".join(filled)
@@ -111,16 +108,6 @@ def _loads(text: bytes, settings: Settings, first_line: int = 1) -> Any:
     raise Malformed("malformed_json", f"The body is not valid JSON: {problem}.")
 
 
-def _check_size(body: bytes, settings: Settings) -> None:
-    """Counts brackets and commas, which is cheap, before an object is made for each."""
-    if len(body) > min(settings.max_rows, settings.max_cells):
-        rows = max(body.count(b"["), body.count(b"{"))
-        limits.check(settings, "max_rows", rows - _SLACK, "The table has {} rows or more")
-        limits.check(
-            settings, "max_cells", body.count(b",") - _SLACK, "The table has {} cells or more"
-        )
-
-
 def _check_depth(options: dict[str, Any], settings: Settings) -> None:
     """Cells need no such check: nothing looks inside one."""
     level, depth = list(options.values()), 1
@@ -128,7 +115,7 @@ def _check_depth(options: dict[str, Any], settings: Settings) -> None:
         depth += 1
         if depth > settings.max_json_depth:
             limits.check(settings, "max_json_depth", depth, "The JSON nests {} deep or more")
-        members = (value if type(value) is list else value.values() for value in level)
+        members = (value.values() if isinstance(value, dict) else value for value in level)
         level = list(chain.from_iterable(members))
 
 
@@ -171,7 +158,10 @@ def _of_arrays(rows: list[Any], settings: Settings, options: ReadOptions) -> Tab
         ]
         broken.sort(key=lambda fault: fault.row or 0)
         limits.check_shape(settings, len(rows), width)
-        rows = [row if type(row) is list and len(row) == width else [None] * width for row in rows]
+        rows = rows.copy()
+        for fault in broken:
+            row = rows[number := fault.row or 0]
+            rows[number] = [*(row[:1] if type(row) is list else ()), *[None] * width][:width]
     table = Table(names, len(rows), settings, options)
     table.rows, table.broken = rows, broken
     return table

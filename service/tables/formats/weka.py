@@ -55,11 +55,11 @@ class _Decoder(arff.ArffDecoder):  # type: ignore[misc]
 
 def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
     body = as_utf8(body)
-    # A sparse row is short in the file, and as long as any other once it is read.
-    limits.check_shape(settings, body.count(b"\n"), 1)
+    limits.check_text(settings, body, b"\r\n", b",")
     lines = [line.decode().strip() for line in body.splitlines()]
     numbers = [number for number, line in enumerate(lines, 1) if line and line[0] not in "%@"]
     width = sum(line[:10].lower() == "@attribute" for line in lines)
+    # A sparse row is short in the file, and as long as any other once it is read.
     limits.check_shape(settings, len(numbers), width)
     decoder = _Decoder()
     try:

@@ -1,0 +1,79 @@
+import datetime
+import decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from service import tables
+from service.errors import Malformed, Refusal
+from service.schema import Feature, Schema
+from tests.tables.samples import SETTINGS, as_arrow, as_parquet, codes, plain, read, refused, upload
+
+NOON = datetime.datetime(2026, 1, 31, 12, tzinfo=datetime.UTC)
+
+
+@pytest.mark.parametrize("write", [as_parquet, as_arrow])
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (pa.array([decimal.Decimal("0.10"), None]), 0.1),
+        (pa.array([0.5, np.nan], pa.float32()), 0.5),
+        (pa.array([200, None], pa.uint8()), 200),
+        (pa.array([NOON, None], pa.timestamp("ns", "Europe/Paris")), "2026-01-31T12:00:00"),
+        (pa.array(["a", None], pa.large_string()), "a"),
+        (pa.array(["a", None], pa.string_view()), "a"),
+        (pa.array([b"a", None]), "a"),
+        (pa.array(["a", None]).dictionary_encode(), "a"),
+        (pa.array([7, None]).dictionary_encode(), 7),
+        (pa.nulls(2), None),
+    ],
+)
+def test_arrow_types_are_read(write, cells, expected):
+    assert upload(write({"x": cells})).preview == [{"x": expected}, {"x": None}]
+
+
+@pytest.mark.parametrize("write", [as_parquet, as_arrow])
+def test_lists_are_left_out_and_a_frames_index_is_dropped(write):
+    dataset = upload(write({"x": [1], "tags": [["a"]], "__index_level_0__": [5]}))
+    assert (dataset.preview, codes(dataset)) == ([{"x": 1, "tags": None}], ["column_left_out"])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        as_arrow({"x": ["a", "a", "b"]}, pa.ipc.new_file, compression="zstd"),
+        as_arrow({"x": pa.RunEndEncodedArray.from_arrays([2, 3], ["a", "b"])}),
+        as_parquet({"x": ["a", "a", "b"]}, row_group_size=2),
+        as_parquet(
+            {"x": ["a", "a", "b"]}, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY"
+        ),
+    ],
+    ids=["file", "runs", "row groups", "prefixes"],
+)
+def test_other_layouts_are_read(body):
+    assert [row["x"] for row in upload(body).preview] == ["a", "a", "b"]
+
+
+@pytest.mark.parametrize("write", [as_parquet, as_arrow])
+def test_a_cut_file_is_refused(write):
+    refused(lambda: read(write({"x": range(100)})[:-50]), "not valid", kind=Malformed)
+
+
+def test_damage_anywhere_in_a_parquet_footer_is_survived():
+    body = as_parquet({"x": [1.5, None]}, store_schema=False)
+    outcomes = set()
+    for at in range(4, len(body) - 8):
+        try:
+            outcomes.add(upload(body[:at] + b"\0" + body[at + 1 :]).row_count)
+        except Refusal as refusal:
+            outcomes.add(refusal.code)
+    assert {2, "malformed_body"} <= outcomes
+
+
+def test_tensors_have_their_own_gaps_and_dates():
+    schema = Schema((Feature("d", "datetime"), Feature("c", "categorical", ("a",))), "y", ("p",))
+    columns = {"d": np.array([86400.0, np.nan]), "c": np.array([b"a", b""], object)}
+    encoded = tables.Encoder(schema).encode(tables.from_columns(columns, SETTINGS))
+    assert plain(encoded.values) == [[86400, None], [0, None]]
+    refused(lambda: tables.from_columns({"a": [1], "b": [1, 2]}, SETTINGS), "same number")

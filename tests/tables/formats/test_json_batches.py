@@ -1,0 +1,55 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from service.errors import Refusal
+from service.schema import Feature, Schema
+from service.tables.formats import json_batches, json_rows
+from tests.tables.samples import SETTINGS, encode, plain, seeded
+
+SCHEMA = Schema((Feature("a", "numeric"), Feature("b", "categorical", ("1", "x"))), "y", ("p",))
+NUMBERS = st.integers(-2, 2) | st.sampled_from([0.5, 1.0, 1e300])
+ODD = st.sampled_from([None, True, "1", "x", "lots", [1], [], {}, 2**53 + 1])
+ROWS = st.lists(NUMBERS, min_size=2, max_size=2)
+ODD_ROWS = st.lists(NUMBERS | ODD, min_size=1, max_size=3)
+
+
+def outcome(body):
+    try:
+        encoded = encode(SCHEMA, body, skip_errors=True)
+    except Refusal as refusal:
+        return refusal.detail
+    return plain(encoded.values), encoded.errors, encoded.warnings, encoded.missing
+
+
+@settings(seeded, max_examples=200)
+@given(st.lists(ROWS, max_size=3), st.lists(ODD_ROWS, max_size=2), ROWS, st.booleans())
+def test_a_padded_body_reads_like_the_small_one(first, odd, last, keyed):
+    rows = [*first, *odd, last]
+    document = {"columns": ["a", "b"], "rows": rows}
+    if keyed:
+        document = {"rows": [dict(zip("abc", row, strict=False)) for row in rows]}
+    body = json.dumps(document).encode()
+    assert outcome(body + b" " * json_rows._BATCH) == outcome(body)
+
+
+@pytest.mark.parametrize(
+    ("document", "is_matrix"),
+    [
+        ({"columns": ["a", "b"], "rows": [[1, 2.5], [3, 4]], "explain": True}, True),
+        ({"columns": ["a", "b"], "rows": [[1, "x"], [None, "z"]], "explain": True}, False),
+        ({"rows": [{"a": 1, "b": "]"}, {"b": None, "a": 2}], "explain": True}, False),
+    ],
+)
+def test_regular_rows_take_a_short_way(document, is_matrix):
+    table, options = json_batches.read(json.dumps(document).encode(), SETTINGS, {})
+    assert (table.names, table.row_count, options["explain"]) == (("a", "b"), 2, True)
+    assert (table.matrix is not None) == is_matrix
+
+
+@pytest.mark.parametrize("rest", [[[1], [2, 3, 4]], [[1, [2]]], [[1, True]], [3, 4]])
+def test_rows_that_only_flatten_to_the_right_size_do_not(rest):
+    body = json.dumps({"columns": ["a", "b"], "rows": [[1, 2], *rest]}).encode()
+    assert json_batches.read(body, SETTINGS, {}) is None

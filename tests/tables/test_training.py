@@ -1,0 +1,86 @@
+import pytest
+
+from tests.tables.samples import codes, essence, one_column, plain, refused, train
+
+
+def labelled(*labels):
+    return [{"x": row, "y": label} for row, label in enumerate(labels)]
+
+
+def names(training):
+    return [feature.name for feature in training.schema.features]
+
+
+@pytest.mark.parametrize(
+    ("body", "types", "classes"),
+    [
+        ("x,y\n1,10\n2,9\n", None, (9, 10)),
+        ("x,y\n1,TRUE\n2,False\n", None, (False, True)),
+        ("x,y\n1,01\n2,1\n", None, ("01", "1")),
+        (labelled(1.0, 0.0), None, (0, 1)),
+        (labelled(0.5, 1), None, (0.5, 1.0)),
+        (labelled(1, 0), {"y": "categorical"}, (0, 1)),
+        (labelled("1", "0"), {"y": "categorical"}, ("0", "1")),
+        (labelled("2026-01-31", "2025-01-31"), None, ("2025-01-31", "2026-01-31")),
+    ],
+)
+def test_labels_keep_their_type(body, types, classes):
+    assert repr(train(body, types=types).schema.classes) == repr(classes)
+
+
+def test_a_measurement_is_no_target():
+    rows = labelled(*(row / 7 for row in range(500)))
+    refused(lambda: train(rows), "500 distinct", "not a class column")
+
+
+def test_rows_without_a_label_are_left_out_and_counted():
+    training = train([*labelled("a", "b"), {"x": 9, "y": None}, {"x": 9, "y": ""}])
+    assert plain(training.values) == [[0, 1]]
+    assert (training.warnings[0].count, training.warnings[0].row_numbers) == (2, (2, 3))
+    refused(lambda: train(labelled(None, None)), "No row has a label")
+
+
+def test_one_class_gets_a_warning():
+    assert codes(train(labelled("a", "a"))) == ["one_class"]
+
+
+def test_an_identifier_is_left_out_unless_it_is_asked_for():
+    rows = [{"loan_id": f"L{n}", "town": f"t{n % 200}", "y": n % 26} for n in range(600)]
+    training = train(rows)
+    assert (names(training), training.warnings[0].column) == (["town"], "loan_id")
+    assert names(train(rows, features=["loan_id"])) == ["loan_id"]
+
+
+def test_the_order_of_rows_and_columns_changes_nothing():
+    first, second = train("b,a,y\nu,1,p\nv,2,q\n"), train("y,a,b\nq,2,v\np,1,u\n")
+    assert first.schema == second.schema
+    assert plain(first.values) == plain(second.values[:, ::-1])
+
+
+def test_the_weight_is_no_feature():
+    training = train("x,w,y\n1,0.001,a\n2,5000,b\n3,,\n", weight="w")
+    assert (names(training), training.schema.weight) == (["x"], "w")
+    assert training.weights.tolist() == [0.001, 5000]
+
+
+@pytest.mark.parametrize("weight", ["-1", ""])
+def test_a_bad_weight_is_refused(weight):
+    refused(lambda: train(f"x,w,y\n1,1,a\n2,{weight},b\n", weight="w"), "Row 1", "not a weight")
+
+
+def test_options_find_columns_whatever_their_case():
+    text = "a,b,y\n1,2,p\n"
+    assert essence(train(text, target="Y", ignore=[" B"])) == essence(train(text, features=["a"]))
+
+
+@pytest.mark.parametrize(
+    ("roles", "part"),
+    [
+        ({"target": "z"}, "`target`"),
+        ({"ignore": ["x"]}, "No column is left"),
+        ({"features": ["y"]}, "only one of"),
+        ({"weight": "y"}, "only one of"),
+    ],
+)
+def test_roles_that_cannot_work_are_refused(roles, part):
+    refused(lambda: train(one_column(1, 2), **roles), part)
