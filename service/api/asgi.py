@@ -29,6 +29,8 @@ Send = Callable[[Message], Awaitable[None]]
 # A caller's own id is kept if it is this plain.
 REQUEST_ID = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
 LINGER_SECONDS = 2.0
+# For the log: the client left, though what it asked for may still have been done.
+ABANDONED = Reply(499, [], b"")
 
 
 def create_asgi_app(context: Context, *, no_auth: bool = False) -> "Application":
@@ -57,6 +59,9 @@ class Application:
             reply = await self._shortcut.answer(request) or await self._bridge.answer(request)
         except (RequestTimeout, OSError) as error:
             reply = _failure(error)
+        except asyncio.CancelledError:
+            self._record(request, ABANDONED, time.monotonic() - started)
+            raise
 
         answered = [*reply.headers, (b"x-request-id", request.id.encode())]
         if request.more_body or reply.status == 408:

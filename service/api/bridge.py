@@ -80,6 +80,8 @@ class Bridge:
         self._liveness = ThreadPoolExecutor(1, "liveness")
         self._quick = ThreadPoolExecutor(4, "quick")
         self._batches = ThreadPoolExecutor(2, "batches")
+        # Few, as each takes several times its body in memory.
+        self._uploads = ThreadPoolExecutor(4, "uploads")
         # Every job in the queue may have a call waiting for it.
         self._posts = ThreadPoolExecutor(settings.max_queued_jobs + 32, "posts")
         self._others = ThreadPoolExecutor(16, "others")
@@ -112,6 +114,8 @@ class Bridge:
             return self._quick
         if PREDICTION.fullmatch(path):
             return self._quick if body_bytes <= SMALL_BODY_BYTES else self._batches
+        if body_bytes > SPOOL_BYTES:
+            return self._uploads
         return self._posts if request.scope["method"] == "POST" else self._others
 
     def _run(

@@ -25,6 +25,7 @@ blueprint = Blueprint("predictions", __name__, description="Answers for rows.")
     body=PredictionRequest,
     responses={200: {JSON: Predictions, CSV: {"type": "string"}, tables.ARROW_STREAM: BINARY}},
     errors=[404, 409],
+    example={"rows": [{"income": 30, "debt": 5, "home": "rent"}], "probabilities": True},
 )
 def predict(ref: str) -> Response:
     """Predict a class for each row, at any prune level
