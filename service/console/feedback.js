@@ -4,16 +4,14 @@ import { el, fill } from "./dom.js";
 
 export function problemView(problem) {
   const faults = (problem.errors ?? []).filter(({ message }) => !problem.message.includes(message));
-  const place = ({ row, column }) => [row != null && `Row ${row}: `, column && `${column}: `];
+  // A fault in a row says where it is. One in a whole column does not.
+  const item = ({ row, column, message }) =>
+    el("li", row == null && column && `${column}: `, withCode(message));
   return el(
     "div.notice.problem",
     { role: "alert" },
     el("p", withCode(problem.message)),
-    faults.length > 0 &&
-      el(
-        "ul",
-        faults.map((each) => el("li", place(each), each.message)),
-      ),
+    faults.length > 0 && el("ul", faults.map(item)),
   );
 }
 

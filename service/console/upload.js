@@ -24,14 +24,13 @@ export async function uploadForm({ title, hint, typed, send }) {
   const columnTypes = choicesOf((await propertiesOf("Column")).type);
   const types = new Map();
   const reader = optionFields(properties, READER_OPTIONS);
-  const [outlet, typeFields, named] = [el("div"), el("div.fields"), el("div.fields")];
+  const [outlet, named, typeFields] = [el("div"), el("div.flowing"), el("div.flowing")];
   const progress = el("progress", { hidden: true, "aria-label": "Reading the file" });
   const input = el("input", { type: "file", onchange: start });
   const retry = el(
     "div.stack",
     { hidden: true },
-    named,
-    typeFields,
+    el("div.fields", named, typeFields),
     el("details", el("summary", "More reader options"), reader.element),
     el("div", el("button.primary", "Read it again")),
   );

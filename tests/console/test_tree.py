@@ -112,7 +112,15 @@ def test_a_huge_tree_is_folded(page, visit, expect, server, train, name):
     nodes = page.get_by_role("treeitem")
     expect(nodes).to_have_count(1)
 
+    page.get_by_role("tab", name="Try a row").click()
+    page.get_by_role("button", name="Training row").click()
+    page.locator(".node.lit").wait_for()
     page.get_by_role("slider").fill("0")
+    expect(page.locator(".node.leaf.lit .branch")).to_be_attached()
+    assert_no_boxes_overlap(page)
+
+    page.wait_for_url("**?level=0")
+    page.reload()
     expect(page.locator(".details")).to_contain_text(f"{levels[0]['leaves']:,} leaves")
     folds = [
         int(text.split()[1].replace(",", "")) for text in page.locator(".more").all_inner_texts()
@@ -122,11 +130,6 @@ def test_a_huge_tree_is_folded(page, visit, expect, server, train, name):
     assert drawn < 100
     page.locator(".more").first.click()
     expect(nodes).to_have_count(drawn + 2)
-
-    page.get_by_role("tab", name="Try a row").click()
-    page.get_by_role("button", name="Training row").click()
-    expect(page.locator(".node.leaf.lit")).to_be_in_viewport()
-    assert_no_boxes_overlap(page)
 
 
 def test_a_tree_thousands_deep_shows_the_end_of_a_path(page, visit, expect, train, name):

@@ -23,7 +23,7 @@ export async function workbench(version, signal) {
   const panels = tabs([
     importancePanel(model),
     await confusionPanel(model),
-    trialPanel(model, tree.light),
+    trialPanel(model, tree.refresh),
   ]);
   const [aliases, exports] = [aliasesCard(model), exportsCard(model)];
   let settling;

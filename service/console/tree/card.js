@@ -23,6 +23,7 @@ export async function treeCard(model) {
   const [trail, details, outlet] = [el("div.row"), el("div.details"), el("div")];
   // All by id, which stays the same from level to level.
   const opened = new Map();
+  let ends = [];
   let lit = new Set();
   let top = ROOT;
   let chosen = null;
@@ -113,7 +114,7 @@ export async function treeCard(model) {
     return el(
       "small",
       folded && `Folded: the heaviest branches of ${leaves(items[0].node.leaves)}. `,
-      "Ribbons carry the training rows, by class. Choose a node, by click or arrow keys, to read its rule.",
+      "Ribbons carry the training rows, by class. Choose a node to read its rule.",
     );
   }
 
@@ -153,29 +154,21 @@ export async function treeCard(model) {
     ];
   }
 
-  const fetchLevel = refresher(
-    outlet,
-    () => nodes.fetch(model.level),
-    () => redraw(),
-  );
-
-  function refresh() {
-    lit = new Set();
-    if (nodes.covers(model.level)) redraw();
-    else fetchLevel();
-  }
-
-  /** Lights the paths to the first few of these nodes, and brings the first into view. */
-  function light(ends) {
-    const lines = ends
-      .slice(0, LIT_PATHS)
-      .filter(nodes.get)
-      .map((id) => lineage(nodes.get(id)));
-    if (lines.length === 0 && lit.size === 0) return;
+  function trace() {
+    const lines = ends.map((id) => lineage(nodes.get(id)));
     lit = new Set(lines.flat().map(({ id }) => id));
     for (const id of lit) opened.delete(id);
     if (lines.length > 0) top = lines[0].length > ANCESTORS ? lines[0].at(-5).id : ROOT;
     redraw(ends[0]);
+  }
+
+  const fetchAndTrace = refresher(outlet, () => nodes.cover(model.level), trace);
+
+  /** Draws the current level, with the paths to the first few of these nodes lit. */
+  function refresh(lighting = []) {
+    ends = lighting.slice(0, LIT_PATHS);
+    if (nodes.covers(model.level)) trace();
+    else fetchAndTrace();
   }
 
   view.element.addEventListener("click", onclick);
@@ -193,8 +186,8 @@ export async function treeCard(model) {
     view.element,
     details,
   );
-  await nodes.fetch(model.level);
+  await nodes.cover(model.level);
   redraw();
   new ResizeObserver(() => redraw()).observe(element);
-  return { element, refresh, light };
+  return { element, refresh };
 }

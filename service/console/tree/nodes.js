@@ -19,7 +19,8 @@ export class Nodes {
   covers = (level) => level >= this.#finestLevel;
 
   /** Fetches the tree at this level, and some finer ones with it. */
-  async fetch(level) {
+  async cover(level) {
+    if (this.covers(level)) return;
     const { url, levels } = this.#model;
     const most = Math.max(FETCHED_LEAVES, 2 * levels[level].leaves);
     const finest = levels.findIndex(({ leaves }) => leaves <= most);
