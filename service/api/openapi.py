@@ -95,12 +95,13 @@ def register(app: flask.Flask, blueprints: Iterable[flask_smorest.Blueprint]) ->
 
 
 def _union_types(_: object, field: fields.Field[Any], ret: dict[str, Any]) -> dict[str, Any]:
+    """A word is an `enum` of one, since generated clients mishandle `const` in a union."""
     if isinstance(field, PruneLevel):
         level = {key: ret.pop(key) for key in ("type", "minimum", "maximum")}
-        return {"anyOf": [level, {"type": "string", "const": "auto"}]}
+        return {"anyOf": [level, {"type": "string", "enum": ["auto"]}]}
     if isinstance(field, ClassWeight):
         by_label = {key: ret.pop(key) for key in ("type", "additionalProperties")}
-        return {"anyOf": [by_label, {"type": "string", "const": "balanced"}]}
+        return {"anyOf": [by_label, {"type": "string", "enum": ["balanced"]}]}
     if isinstance(field, Scalar):
         return {"type": ["string", "number", "boolean", *["null"] * field.allow_none]}
     return {}

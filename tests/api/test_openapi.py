@@ -114,7 +114,7 @@ def test_a_generated_client_trains_and_predicts(server, tmp_path, monkeypatch):
             row["status"] != label for row, label in zip(rows, answer.predictions, strict=True)
         )
         assert report.error == pytest.approx(wrong / len(rows))
-        assert call("inspection.list_nodes", name, prune_level="auto").items[0].parent is None
+        assert call("inspection.list_nodes", name, prune_level=1).items[0].parent is None
         assert call("inspection.get_input_schema", "absent").code == "unknown_model"
 
 
