@@ -14,7 +14,7 @@ class Tensor(Struct, omit_defaults=True):
     datatype: str
     shape: list[Annotated[int, Meta(ge=0)]]
     parameters: Parameters | None = None
-    data: list[Any] | None = None
+    data: list[Annotated[Any, Meta(description="An element, or a list of them.")]] | None = None
 
 
 class RequestedOutput(Struct):
