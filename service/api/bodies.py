@@ -9,13 +9,14 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from flask import request
+from werkzeug.datastructures import FileStorage
 
 from models_store import Idempotency
 from service import tables
 from service.api import guards
 from service.api.operations import Options, current_context
 from service.api.options import OptionsSchema
-from service.errors import Invalid
+from service.errors import Invalid, UnsupportedMedia
 from service.usecases import datasets
 from service.usecases.context import Context
 from service.usecases.keys import Caller
@@ -159,26 +160,33 @@ def _read_parts() -> dict[str, Any]:
     query = list(request.args.items(multi=True))
     parts = {"body": b"", "query": query, "content_encoding": request.content_encoding or ""}
     if request.mimetype == "multipart/form-data":
+        file = _form_file()
         query += request.form.items(multi=True)
-        files = list(request.files.items(multi=True))
-        if [name for name, _ in files] not in ([], ["file"]):
-            raise Invalid(
-                "unknown_option",
-                "A form takes one file, in the part named `file`. Store a pruning set first, "
-                "with POST /v1/datasets, and give its id as `validation_dataset`.",
-            )
-        for _, file in files:
-            parts |= {
-                "body": file.read(),
-                "content_type": file.content_type or "",
-                "file_name": file.filename or "",
-            }
-        return parts
+        if file is None:
+            return parts
+        about = {"content_type": file.content_type or "", "file_name": file.filename or ""}
+        return parts | about | {"body": file.read()}
     body = request.get_data(cache=False)
     if request.mimetype == "application/x-www-form-urlencoded" and FORM.fullmatch(body):
         query += parse_qsl(body.decode(errors="replace"))
         return parts
     return parts | {"body": body, "content_type": request.content_type or ""}
+
+
+def _form_file() -> FileStorage | None:
+    if request.content_encoding not in (None, "identity"):
+        raise UnsupportedMedia(
+            "unsupported_encoding", "A form cannot be encoded as a whole. Gzip its file alone."
+        )
+    names = [name for name, _ in request.files.items(multi=True)]
+    # A part with no file name has been decoded as UTF-8 already, whatever it held.
+    if names not in ([], ["file"]) or "file" in request.form:
+        raise Invalid(
+            "invalid_form",
+            "A form takes one file, in a part named `file` that has a file name (with curl, "
+            "-F file=@table.csv). A pruning set can be stored first, as a `validation_dataset`.",
+        )
+    return request.files.get("file")
 
 
 @cache
