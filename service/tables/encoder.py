@@ -1,6 +1,6 @@
 """Rows -> the values that a model's tree tests. The schema decides; nothing is inferred."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import isfinite, nan
 from typing import Any
 
@@ -96,11 +96,9 @@ class Encoder:
             raise Invalid("empty_table", "The table is empty. Send at least one row of data.")
         shape = table.names, table.keyed, id_column, absent_missing
         binding, steps = self._plans.get(shape) or self._plan(shape, table)
-        encoded = None
-        if steps is not None and not labelled:
-            encoded = self._encode_plain_rows(table, steps)
-        if encoded is None:
-            encoded = self._encode_columns(table, binding, skip_errors, labelled)
+        encoded, pending = self._encode_plain_cells(table, steps)
+        if pending or labelled or table.broken:
+            self._encode_columns(table, binding, encoded, pending, skip_errors, labelled)
         if binding.absent or table.records is not None:
             encoded.warnings += self._omissions(table, binding, encoded)
         if id_column is not None:
@@ -127,13 +125,19 @@ class Encoder:
             self._plans[shape] = plan
         return plan
 
-    def _encode_plain_rows(self, table: Table, steps: list[_Step]) -> Encoded | None:
-        """The short way for a few rows whose cells all speak for themselves, or else None."""
-        rows = table.rows
-        if rows is None or len(rows) > FEW_ROWS or table.options.missing_values or table.broken:
-            return None
+    def _encode_plain_cells(
+        self, table: Table, steps: list[_Step] | None
+    ) -> tuple[Encoded, Collection[str]]:
+        """The short way, for cells of a few rows that speak for themselves.
+
+        Also gives the features that have other cells, and so are still to be encoded.
+        """
+        rows, count = table.rows, table.row_count
+        if not rows or not steps or count > FEW_ROWS or table.options.missing_values:
+            return Encoded(self._schema, np.empty((len(self._names), count)), count), {*self._names}
         flat: list[float] = []
         missing: dict[str, int] = {}
+        pending = set()
         for position, name, look_up in steps:
             for row in rows:
                 cell: Any = row[position] if position >= 0 else None
@@ -143,28 +147,36 @@ class Encoder:
                     missing[name] = missing.get(name, 0) + 1
                 elif look_up is None:
                     if (kind is not float and kind is not int) or not -EXACT < cell < EXACT:
-                        return None
+                        cell = nan
+                        pending.add(name)
                 elif (
                     kind is list
                     or kind is dict
                     or (cell := look_up(cell if kind is str else _name(cell))) is None
                 ):
-                    return None
+                    cell = nan
+                    pending.add(name)
                 flat.append(cell)
-        values = np.array(flat, np.float64).reshape(len(steps), table.row_count)
-        encoded = Encoded(self._schema, values, table.row_count)
+        encoded = Encoded(self._schema, np.array(flat, np.float64).reshape(-1, count), count)
         encoded.missing = missing
-        return encoded
+        return encoded, pending
 
     def _encode_columns(
-        self, table: Table, binding: Binding, skip_errors: bool, labelled: bool
-    ) -> Encoded:
+        self,
+        table: Table,
+        binding: Binding,
+        encoded: Encoded,
+        pending: Collection[str],
+        skip_errors: bool,
+        labelled: bool,
+    ) -> None:
         binding.merge_variants(table)
-        values = np.empty((len(self._names), table.row_count))
-        encoded = Encoded(self._schema, values, table.row_count)
+        values = encoded.values
         warnings = [warning for warning in table.notices if warning.column is None]
         remarked: dict[int, Reading] = {}
         for index, name in enumerate(self._names):
+            if name not in pending:
+                continue
             position = binding.position(name, table)
             if position is None:
                 values[index] = nan
@@ -189,11 +201,9 @@ class Encoder:
             if encoded.weights is not None:
                 encoded.weights = encoded.weights[encoded.kept]
         gaps = np.isnan(encoded.values)
-        if gaps.any():
-            counts = zip(self._names, gaps.sum(axis=1).tolist(), strict=True)
-            encoded.missing = {name: count for name, count in counts if count}
+        counts = zip(self._names, gaps.sum(axis=1).tolist(), strict=True) if gaps.any() else ()
+        encoded.missing = {name: count for name, count in counts if count}
         encoded.warnings = tuple(warnings)
-        return encoded
 
     def _read(
         self, table: Table, position: int, index: int, encoded: Encoded, warnings: list[Notice]

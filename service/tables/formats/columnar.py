@@ -13,7 +13,7 @@ from service.errors import Invalid, Malformed
 from service.settings import Settings
 from service.tables import limits
 from service.tables.options import DEFAULTS, ReadOptions
-from service.tables.table import Table, check_names
+from service.tables.table import FEW_ROWS, Table, check_names
 
 # The first four bytes of a Zstandard frame and of an LZ4 frame.
 _FRAMES = (0xFD2FB528, 0x184D2204)
@@ -82,20 +82,31 @@ def from_columns(columns: Mapping[str, Any], settings: Settings) -> Table:
     """A table of tensors, each a flat array or list."""
     if len(set(map(len, columns.values()))) > 1:
         raise Invalid("ragged_row", "Every input must have the same number of rows.")
-    table = Table.of_columns(list(columns), [*map(_tensor, columns.values())], settings, DEFAULTS)
+    tensors = [*map(_tensor, columns.values())]
+    if tensors and all(type(tensor) is list for tensor in tensors):
+        table = Table(tuple(columns), len(tensors[0]), settings)
+        table.rows = list(zip(*tensors, strict=True))
+    else:
+        table = Table.of_columns(list(columns), tensors, settings, DEFAULTS)
     table.epoch_dates = True
     return table
 
 
 def _tensor(column: Any) -> Any:
+    """Python values for text and for a few rows, and otherwise Arrow."""
     if isinstance(column, np.ndarray):
-        column = column.tolist() if column.dtype.kind in "OSU" else pa.array(column)
-    if isinstance(column, list) and bytes in set(map(type, column)):
-        try:
-            return [cell.decode() if type(cell) is bytes else cell for cell in column]
-        except UnicodeError as error:
-            raise Invalid("bad_value", "An input holds bytes that are not UTF-8 text.") from error
-    return column
+        few = len(column) <= FEW_ROWS
+        column = column.tolist() if few or column.dtype.kind in "OSU" else pa.array(column)
+    if not isinstance(column, list):
+        return column
+    try:
+        if bytes in map(type, column):
+            column = [cell.decode() if type(cell) is bytes else cell for cell in column]
+    except UnicodeError as error:
+        raise Invalid("bad_value", "An input holds bytes that are not UTF-8 text.") from error
+    if len(column) > FEW_ROWS:
+        return column
+    return [None if cell != cell or cell == "" else cell for cell in column]
 
 
 def _of_arrow(table: Any, settings: Settings, options: ReadOptions) -> Table:

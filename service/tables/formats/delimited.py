@@ -46,7 +46,7 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
     for line, row in islice(_rows(body, separator), layout.HEAD):
         limits.check_shape(settings, 0, len(row))
         starts.append(line)
-        head.append([] if hint and line == 1 else [cell.strip() for cell in row])
+        head.append([] if hint and line == 1 else [*map(str.strip, row)])
     names, first, notices = layout.find_header(head, options)
     # The header may end in a separator that the rows lack.
     del names[max(layout.usual_width(head[first:])[0], layout.extent(names)) :]

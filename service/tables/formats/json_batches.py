@@ -1,15 +1,17 @@
 """The short ways to read a large JSON body whose rows are all like the first.
 
-Each makes a guess that the decoder then verifies. If it was wrong, the answer is None and the
-body goes the ordinary way, so nothing here decides what a body means.
+Where the rows begin and end, and what is in them, is guessed, and the decoders verify it: a piece
+that is cut in the wrong place is not valid JSON. After a wrong guess the body goes the ordinary
+way, so nothing here decides what a body means.
 """
 
 import re
-import threading
-from collections.abc import Mapping
+import struct
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from operator import attrgetter
-from typing import Any, cast
+from itertools import chain
+from types import GenericAlias
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -18,135 +20,144 @@ import pyarrow as pa
 import simdjson
 
 from service.settings import Settings
-from service.tables.cells import EXACT
+from service.tables.cells import EXACT, Cells, Floats
 from service.tables.options import overlaid, reader_options
 from service.tables.table import Table, check_names
 
-_FLAT_ROW = rb'\[\s*+([\[{](?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+[\]}])'
-_FIRST_ROW = re.compile(rb'"rows"\s*+:\s*+' + _FLAT_ROW)
-_BARE_FIRST_ROW = re.compile(rb"\s*+" + _FLAT_ROW)
-_ENVELOPE = msgspec.json.Decoder(dict[str, msgspec.Raw])
-# What the cells under one like this may be, and their Arrow type if that settles it.
-_KINDS: dict[type, tuple[Any, Any]] = {
-    str: (str | None, pa.string()),
-    bool: (bool | None, pa.bool_()),
-    float: (float | int | None, pa.float64()),
-    int: (float | int | None, None),
-    type(None): (Any, None),
-}
-_WIDEST = 2_000
-_THREAD = threading.local()
-
-Batch = tuple[Table, dict[str, Any]]
+_FIRST_ROW = rb'(?P<rows>\[)\s*+(?P<row>[\[{](?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+[\]}])'
+_BARE, _ENCLOSED = re.compile(rb"\s*+" + _FIRST_ROW), re.compile(rb'"rows"\s*+:\s*+' + _FIRST_ROW)
+_BETWEEN_ROWS = re.compile(rb"[\]}]\s*+(,)\s*+[\[{]")
+_AFTER_ROWS = re.compile(rb"[\]}]\s*+\]")
+# Takes the rows' place while the options around them are decoded.
+_STAND_IN = -0.918273645
+# Pieces of about this many bytes stay in the processor's cache, with the objects made of them.
+_PIECE = 1 << 17
+_NUMBER, _TEXT = float | None, str | None
+# What the cells under a first one of each type may be.
+_KINDS = {int: _NUMBER, float: _NUMBER, str: _TEXT}
 
 
-def read(body: bytes, settings: Settings, given: Mapping[str, Any]) -> Batch | None:
-    bare = _BARE_FIRST_ROW.match(body)
-    found = bare or _FIRST_ROW.search(body, 0, 1 << 18)
-    if found is None:
+class _WrongGuess(ValueError):
+    pass
+
+
+def read(
+    body: bytes, settings: Settings, given: Mapping[str, Any]
+) -> tuple[Table, dict[str, Any]] | None:
+    """The table and the options beside it, or None."""
+    head = _BARE.match(body) or _ENCLOSED.search(body, 0, 1 << 18)
+    tail = head and _AFTER_ROWS.search(body, max(head.start("row"), len(body) - 4096))
+    if not head or not tail:
         return None
     try:
-        first = orjson.loads(found[1])
-        if not 0 < len(first) <= _WIDEST:
+        start, end = head.start("rows"), tail.end()
+        around = orjson.loads(b"%b%a %b" % (body[:start], _STAND_IN, body[end:]))
+        beside = around if type(around) is dict else {"rows": around}
+        first = orjson.loads(head["row"])
+        keys = tuple(first) if type(first) is dict else None
+        options = reader_options(overlaid(given, beside))
+        names = keys or options.columns
+        if beside.pop("rows", None) != _STAND_IN or not names or len(names) != len(first):
             return None
-        if not bare and type(first) is list and set(map(type, first)) <= {int, float}:
-            batch = _read_matrix(body, settings, given)
-            if batch is not None:
-                return batch
-        return _read_structs(body, first, bool(bare), settings, given)
-    except (ValueError, RuntimeError, KeyError, TypeError, msgspec.DecodeError):
+        check_names(names)
+        kinds = tuple(_KINDS.get(type(cell), Any) for cell in (first.values() if keys else first))
+        # A piece has enough rows to outweigh the work that is done for each column.
+        span = body, start, end, max(_PIECE, 100 * len(head["row"]))
+        plain = not keys and set(kinds) == {_NUMBER} and not options.missing_values
+        matrix = _matrix(_pieces(*span), len(names)) if plain else None
+        if matrix is None:
+            table = Table.of_columns(
+                names, _columns(_pieces(*span), keys, kinds), settings, options
+            )
+        else:
+            table = Table(names, len(matrix), settings, options, lambda at: _cells(matrix[:, at]))
+    except (ValueError, RuntimeError, msgspec.DecodeError):
         return None
-
-
-def _read_matrix(body: bytes, settings: Settings, given: Mapping[str, Any]) -> Batch | None:
-    """Arrays of nothing but numbers go into one buffer, with no Python object a cell."""
-    document: Any = _parser(len(body)).parse(body)
-    keys = list(document)
-    rows = document["rows"]
-    try:
-        numbers = np.frombuffer(rows.as_buffer(of_type="d"))
-    except (TypeError, AttributeError):
-        return None
-    beside = {key: _plain(document[key]) for key in keys if key != "rows"}
-    options = reader_options(overlaid(given, beside))
-    names = options.columns
-    # The buffer is flat, so it hides rows of other lengths, and arrays within rows.
-    brackets = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("["))
-    if (
-        not names
-        or options.missing_values
-        or len(keys) != len(beside) + 1
-        or brackets != 1 + len(rows) + orjson.dumps(beside).count(b"[")
-        or len(numbers) != len(rows) * len(names)
-        or set(map(len, rows)) != {len(names)}
-        or max(numbers.max(), -numbers.min()) >= EXACT
-    ):
-        return None
-    check_names(names)
-    matrix = numbers.reshape(len(rows), len(names))
-    table = Table(names, len(matrix), settings, options, lambda at: _numbers(matrix[:, at]))
-    table.matrix = matrix
+    table.matrix, table.keyed = matrix, bool(keys)
     return table, beside
 
 
-def _parser(size: int) -> simdjson.Parser:
-    """A parser keeps its buffers, which spares an ordinary batch the cost of fresh memory."""
-    if size > 1 << 23:
-        return simdjson.Parser()
-    if not hasattr(_THREAD, "parser"):
-        _THREAD.parser = simdjson.Parser()
-    return cast(simdjson.Parser, _THREAD.parser)
+def _pieces(body: bytes, start: int, end: int, size: int) -> Iterator[bytes]:
+    """Cuts the array at `start:end` into smaller ones."""
+    while start < end - 1:
+        between = _BETWEEN_ROWS.search(body, start + size, end)
+        stop = between.start(1) if between else end - 1
+        yield b"".join((b"[", memoryview(body)[start + 1 : stop], b"]"))
+        start = stop
 
 
-def _plain(value: Any) -> Any:
-    return (
-        orjson.loads(value.mini) if isinstance(value, simdjson.Array | simdjson.Object) else value
-    )
-
-
-def _numbers(column: Any) -> Any:
-    whole = column.astype(np.int64)
-    return pa.array(whole if (whole == column).all() else column)
-
-
-def _read_structs(
-    body: bytes, first: Any, bare: bool, settings: Settings, given: Mapping[str, Any]
-) -> Batch | None:
-    """Rows go into typed structs, so that the decoder checks every key, length and type."""
-    parts = {"rows": body} if bare else _ENVELOPE.decode(body)
-    keyed = type(first) is dict
-    kinds = tuple(map(type, first.values() if keyed else first))
-    rows = _decoder(tuple(first) if keyed else None, kinds).decode(parts.pop("rows"))
-    beside = {key: orjson.loads(bytes(value)) for key, value in parts.items()}
-    options = reader_options(overlaid(given, beside))
-    names = tuple(first) if keyed else options.columns
-    if names is None or len(names) != len(kinds):
-        return None
-    check_names(names)
-
-    def column(position: int) -> Any:
-        values = list(map(attrgetter(f"f{position}"), rows))
-        if kinds[position] is type(None):
-            return values
+def _matrix(pieces: Iterator[bytes], width: int) -> Floats | None:
+    """Arrays of nothing but numbers, with no Python object for a cell. None if there is more."""
+    parser, parts = simdjson.Parser(), []
+    for piece in pieces:
+        rows: Any = parser.parse(piece)
         try:
-            return pa.array(values, _KINDS[kinds[position]][1])
-        except (pa.ArrowInvalid, OverflowError):  # An integer too long for its column's type.
-            return values
+            parts.append(np.frombuffer(rows.as_buffer(of_type="d")))
+            # The buffer is flat, so it hides rows of other lengths, and arrays within rows.
+            lengths = set(map(len, rows))
+        except TypeError:
+            return None
+        arrays = np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("["))
+        if lengths != {width} or arrays != len(rows) + 1:
+            raise _WrongGuess
+        del rows  # The parser will not go on while its last result lives.
+    return _exact(np.concatenate(parts)).reshape(-1, width)
 
-    table = Table(names, len(rows), settings, options, column)
-    table.keyed = keyed
-    return table, beside
+
+def _columns(
+    pieces: Iterator[bytes], keys: tuple[str, ...] | None, kinds: tuple[Any, ...]
+) -> list[Any]:
+    """Rows go into typed structs, so that the decoder checks every key, length and type."""
+    decoder = _decoder(keys, kinds)
+    parts: list[list[Any]] = [[] for _ in kinds]
+    for piece in pieces:
+        cells = list(chain.from_iterable(map(msgspec.structs.astuple, decoder.decode(piece))))
+        for position, kind in enumerate(kinds):
+            parts[position].append(_packed(cells[position :: len(kinds)], kind))
+    return list(map(_joined, parts, kinds))
+
+
+def _packed(values: list[Any], kind: Any) -> Any:
+    if kind is not _NUMBER:
+        return pa.array(values, pa.string()) if kind is _TEXT else values
+    try:
+        # Several times quicker than what numpy or Arrow make of a list.
+        return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+    except struct.error:
+        return np.array(values, np.float64)  # None becomes NaN.
+
+
+def _joined(parts: list[Any], kind: Any) -> Any:
+    if kind is _NUMBER:
+        return _cells(_exact(np.concatenate(parts)))
+    return pa.chunked_array(parts) if kind is _TEXT else list(chain.from_iterable(parts))
+
+
+def _exact(numbers: Floats) -> Floats:
+    """An integer this long may have lost digits as a float."""
+    if np.fmax.reduce(numbers) >= EXACT or np.fmin.reduce(numbers) <= -EXACT:
+        raise _WrongGuess
+    return numbers
+
+
+def _cells(column: Floats) -> Cells:
+    """Whole numbers become integers again, so that an id comes back as it was sent."""
+    gaps = np.isnan(column)
+    mask = gaps if gaps.any() else None
+    if (np.floor(column) < column).any():
+        return pa.array(column, mask=mask)
+    return pa.array(np.where(gaps, 0, column).astype(np.int64), mask=mask)
 
 
 @lru_cache(maxsize=32)
-def _decoder(keys: tuple[str, ...] | None, kinds: tuple[type, ...]) -> msgspec.json.Decoder[Any]:
-    fields = [(f"f{position}", _KINDS[kind][0]) for position, kind in enumerate(kinds)]
+def _decoder(keys: tuple[str, ...] | None, kinds: tuple[Any, ...]) -> msgspec.json.Decoder[Any]:
+    """For records with these keys or, if there are none, for arrays."""
     row = msgspec.defstruct(
         "Row",
-        fields,
+        [(f"f{position}", kind) for position, kind in enumerate(kinds)],
         rename={f"f{position}": key for position, key in enumerate(keys or ())},
         array_like=keys is None,
         forbid_unknown_fields=True,
         gc=False,
     )
-    return msgspec.json.Decoder(list[row])  # type: ignore[valid-type]
+    return msgspec.json.Decoder(GenericAlias(list, row))

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -74,9 +74,11 @@ def find_header(head: Sequence[Row], options: ReadOptions) -> tuple[list[str], i
     if options.header is False:
         return list(options.columns or default_names(width)), filled[0], []
     top = filled[0]
+    above = _count(head[top])
     for index in filled[1:_DEEPEST]:
-        if _is_title(head, top, index, width):
-            top = index
+        if _is_title(head, top, above, index, width):
+            top, above = index, 0
+        above = max(above, _count(head[index]))
     if options.header is None:
         _check_header(head[top], head[top + 1 :], top)
     names = options.columns or [unicodedata.normalize("NFC", name) for name in head[top]]
@@ -91,10 +93,9 @@ def _count(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def _is_title(head: Sequence[Row], top: int, index: int, width: int) -> bool:
-    """Whether the row at `index` is the header, and everything from `top` to it a title."""
+def _is_title(head: Sequence[Row], top: int, above: int, index: int, width: int) -> bool:
+    """Whether row `index` is the header, under a title from `top` on of up to `above` cells."""
     row, below = head[index], head[index + 1 :]
-    above = max(map(_count, head[top:index]))
     if head[top][0].startswith("#") and len(head[top]) != width:
         return all(not any(line) or line[0].startswith("#") for line in head[top:index])
     apart = not any(head[index - 1])
@@ -140,12 +141,9 @@ def _data_in(row: Row, below: Sequence[Row]) -> list[str]:
 
 def _recurring(row: Row, below: Sequence[Row]) -> bool:
     """Whether most of the row's cells come again in their columns, as names do not."""
-    again = sum(
-        any(other[position] == cell for other in below if position < len(other))
-        for position, cell in enumerate(row[:50])
-        if cell
-    )
-    return 2 * again > _count(row[:50])
+    columns = zip(row, zip_longest(*below), strict=False)
+    again = sum(cell in column for cell, column in columns if cell)
+    return 2 * again > _count(row)
 
 
 def _check_header(row: Row, below: Sequence[Row], index: int) -> None:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from service.errors import Refusal
 from service.schema import Feature, Schema
 from service.tables.formats import json_batches, json_rows
-from tests.tables.samples import SETTINGS, encode, plain, seeded
+from tests.tables.samples import SETTINGS, as_arrays, as_lines, as_records, encode, plain, seeded
 
 SCHEMA = Schema((Feature("a", "numeric"), Feature("b", "categorical", ("1", "x"))), "y", ("p",))
 NUMBERS = st.integers(-2, 2) | st.sampled_from([0.5, 1.0, 1e300])
@@ -32,7 +32,7 @@ def test_a_padded_body_reads_like_the_small_one(first, odd, last, keyed):
     if keyed:
         document = {"rows": [dict(zip("abc", row, strict=False)) for row in rows]}
     body = json.dumps(document).encode()
-    assert outcome(body + b" " * json_rows._BATCH) == outcome(body)
+    assert outcome(b" " * json_rows._BATCH + body) == outcome(body)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +47,15 @@ def test_regular_rows_take_a_short_way(document, is_matrix):
     table, options = json_batches.read(json.dumps(document).encode(), SETTINGS, {})
     assert (table.names, table.row_count, options["explain"]) == (("a", "b"), 2, True)
     assert (table.matrix is not None) == is_matrix
+
+
+@pytest.mark.parametrize("text", ["x", 1, "],[", "},{"])
+@pytest.mark.parametrize("write", [as_arrays, as_records, as_lines])
+def test_many_pieces_make_one_table(write, text):
+    count = 20_000
+    encoded = encode(SCHEMA, write({"a": range(count), "b": [text] * count}), id_column="a")
+    assert encoded.values[0].tolist() == encoded.ids == list(range(count))
+    assert {encoded.actual(1, row) for row in range(0, count, 99)} == {str(text)}
 
 
 @pytest.mark.parametrize("rest", [[[1], [2, 3, 4]], [[1, [2]]], [[1, True]], [3, 4]])
