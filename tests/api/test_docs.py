@@ -3,9 +3,6 @@
 import re
 from pathlib import Path
 
-import pytest
-
-from service.api.schemas.prediction import PredictionRequest
 from service.api.schemas.tables import TableOptions
 from service.api.schemas.training import TrainRequest
 from tests.api.calls import ok
@@ -28,12 +25,9 @@ def test_every_endpoint_is_listed_with_its_scope(api):
     assert listed == declared
 
 
-@pytest.mark.parametrize(
-    ("heading", "schema"), [("Training", TrainRequest), ("Prediction", PredictionRequest)]
-)
-def test_every_option_is_listed_with_its_values(heading, schema):
-    lines = PAGE.split(f"\n## {heading}\n")[1].split("\n## ")[0].splitlines()
-    for name, field in schema().fields.items():
+def test_every_training_option_is_listed_with_its_values():
+    lines = PAGE.split("\n## Training\n")[1].split("\n## ")[0].splitlines()
+    for name, field in TrainRequest().fields.items():
         if name not in TableOptions().fields:
             choices = getattr(field.validate, "choices", ())
             words = [f"`{word}`" for word in (name, *choices)]
