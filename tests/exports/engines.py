@@ -1,12 +1,12 @@
 """Runs each export in the engine that it is for, and compares the answers with the learner's."""
 
+import os
 import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta
 
 import numpy as np
 import onnx
-import onnxruntime
 
 from service import trees
 from service.exports import export
@@ -81,6 +81,10 @@ def postgresql(model, level, values):
 
 
 def onnx_runtime(model, level, values):
+    # Its telemetry is on unless this is set before the import.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
     content = export(model, "onnx", level).content
     onnx.checker.check_model(content, full_check=True)
     rows, inputs = records(model, values), {}
@@ -88,7 +92,6 @@ def onnx_runtime(model, level, values):
         if feature.type == "categorical":
             column = np.array([row[feature.name] or "" for row in rows], object)
         inputs[feature.name] = column.reshape(-1, 1)
-    onnxruntime.disable_telemetry_events()
     session = onnxruntime.InferenceSession(content)
     return session.run(["prediction", "probabilities", "node"], inputs)
 
