@@ -104,6 +104,14 @@ def from_arrow(cells: Cells) -> tuple[Cells, Rows]:
         return pa.nulls(len(cells), pa.string()), np.flatnonzero(mask(cells.is_valid()))
 
 
+def from_floats(numbers: Floats) -> Cells:
+    """With null for NaN, and as integers if all are whole, so that an id has no decimal point."""
+    gaps = np.isnan(numbers)
+    if not (np.floor(numbers) < numbers).any():
+        return pa.array(np.where(gaps, 0, numbers).astype(np.int64), mask=gaps)
+    return pa.array(numbers, mask=gaps if gaps.any() else None)
+
+
 def number_text(number: float) -> str:
     """The shortest text that reads back, with no decimal point in a whole number."""
     return str(int(number)) if abs(number) <= EXACT and number == int(number) else repr(number)
@@ -144,7 +152,8 @@ def mask(flags: Cells) -> Mask:
 def matches(text: Cells, pattern: str) -> Mask:
     if pa.types.is_dictionary(text.type):
         values, positions = distinct(text)
-        return matches(values, pattern).take(positions)
+        found = matches(values, pattern)
+        return found.take(positions) if found.any() else np.zeros(len(text), bool)
     return mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 

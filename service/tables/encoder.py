@@ -211,11 +211,10 @@ class Encoder:
         feature = self._schema.features[index]
         if feature.type == "numeric" and table.matrix is not None:
             return Reading(table.matrix[:, position])
-        cells = table.cells(position)
         if feature.type != "categorical":
-            reading = READERS[feature.type](cells, table)
+            reading = READERS[feature.type](table.cells(position), table)
         else:
-            categories = read_categories(cells, table)
+            categories = read_categories(table.spelt(position), table)
             reading = Reading(self._vocabularies[index].encode(categories))
             if len(rows := np.flatnonzero(reading.values < 0)):
                 encoded._strangers[index], encoded.unseen[feature.name] = categories, len(rows)
@@ -236,7 +235,7 @@ class Encoder:
     ) -> None:
         target, weight = self._schema.target, self._schema.weight
         position = self._locate(target, "target", table, binding)
-        cells = table.cells(position)
+        cells = table.spelt(position)
         categories = read_categories(cells, table)
         labels = self._classes.encode(categories)
         if type(self._schema.classes[0]) in (int, float) and (labels < 0).any():

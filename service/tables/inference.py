@@ -19,7 +19,7 @@ from service.tables.cells import (
     Cells,
     Floats,
     Rows,
-    distinct,
+    from_floats,
     is_number,
     is_repetitive,
     is_text,
@@ -106,7 +106,7 @@ def infer(
             _compact(table, position, column.content, summary)
     table.types, table.notices = settled, warnings
     table.chosen = frozenset(names[position] for position in given)
-    table.rows = table.records = table.matrix = None
+    table.rows = table.records = table.matrix = table.as_text = None
     pa.default_memory_pool().release_unused()
     preview = [dict(zip(names, row, strict=True)) for row in zip(*previews, strict=True)]
     return Dataset(table, table.row_count, tuple(summaries), tuple(warnings), preview)
@@ -146,6 +146,7 @@ def type_column(table: Table, position: int, given: ColumnType | None) -> TypedC
     if kind is None:
         kind = "numeric" if is_number(cells) else "datetime" if cells.type == TIMESTAMP else None
     if kind is None or kind == "categorical":
+        table.replace(position, cells := table.spelt(position))
         return _categorical(name, read_categories(cells, table))
     return _ordered(table, position, kind, READERS[kind](cells, table))
 
@@ -185,8 +186,11 @@ def _guess(table: Table, position: int) -> TypedColumn:
 
 def _codes(text: Cells, values: Floats) -> Rows:
     """The rows whose whole numbers have a zero in front."""
+    pattern = rf"\s*{CODE}\s*"
+    if pa.types.is_dictionary(text.type):
+        return np.flatnonzero(matches(text, pattern))
     whole = np.flatnonzero(values == np.trunc(values))
-    return whole[matches(text.take(whole), rf"\s*{CODE}\s*")]
+    return whole[matches(text.take(whole), pattern)]
 
 
 def _are_slips(aliens: Cells, values: Floats) -> bool:
@@ -257,7 +261,7 @@ def _untyped(table: Table, position: int) -> TypedColumn:
 
 def _summary(name: str, column: TypedColumn) -> ColumnSummary:
     if isinstance(content := column.content, Categories):
-        gaps = mask(content.names.is_null())[content.positions]
+        gaps = mask(content.names.is_null()).take(content.positions)
         return ColumnSummary(name, column.type, int(gaps.sum()), len(content.used()))
     ordered = np.sort(content)
     known = ordered[: np.searchsorted(ordered, np.nan)]
@@ -282,24 +286,11 @@ def shown(value: float, kind: ColumnType) -> Any:
 
 def _compact(table: Table, position: int, values: Floats, summary: ColumnSummary) -> None:
     """Holds text as the numbers or dates that it stands for, unless its spelling could matter."""
-    cells = table.cells(position)
-    if not is_text(cells):
-        return
-    gaps = np.isnan(values) if summary.missing else None
-    known = values if gaps is None else np.where(gaps, 0, values)
-    if summary.type == "datetime":
-        compact = pa.array(np.rint(known * 1e6).astype(np.int64), TIMESTAMP, mask=gaps)
-    elif (known != np.trunc(known)).any():
-        compact = pa.array(known, mask=gaps)
-    elif (largest := np.abs(known).max()) < EXACT:
-        compact = pa.array(known.astype(np.min_scalar_type(-int(largest) - 1)), mask=gaps)
-    else:
-        return
     if summary.distinct <= _SPELLINGS_KEPT:
-        coded = cells.dictionary_encode()
-        # If the values print as the very texts that they came from, nothing is lost.
-        if not distinct(coded)[0].equals(distinct(compact)[0].cast(pa.string())):
-            table.replace(position, coded)
-            return
-    table.replace(position, compact)
-    table.were_text |= {summary.name}
+        if is_text(cells := table.spelt(position)):
+            table.replace(position, cells.dictionary_encode())
+    elif is_text(table.cells(position)) and not (np.abs(values) >= EXACT).any():
+        dated = summary.type == "datetime"
+        compact = from_floats(np.rint(values * 1e6) if dated else values)
+        table.replace(position, compact.cast(TIMESTAMP) if dated else compact)
+        table.were_text |= {summary.name}

@@ -1,5 +1,7 @@
 """The limits on a table's size. Each refusal names the setting that raises it."""
 
+import numpy as np
+
 from service.errors import Invalid, Refusal, TooLarge
 from service.settings import PREFIX, Settings
 
@@ -33,10 +35,18 @@ def check_shape(settings: Settings, rows: int, columns: int) -> None:
 def check_text(settings: Settings, body: bytes, row_marks: bytes, separator: bytes = b"") -> None:
     """Counts the bytes that make a row or a cell, which is cheap, before anything is built."""
     if len(body) > min(settings.max_rows, settings.max_cells) + _SLACK:
-        rows = max(map(body.count, row_marks)) - _SLACK
+        rows = max(occurrences(body, mark) for mark in row_marks) - _SLACK
         check(settings, "max_rows", rows, "The table has {} rows or more")
-        cells = body.count(separator) - _SLACK if separator else 0
+        cells = occurrences(body, separator[0]) - _SLACK if separator else 0
         check(settings, "max_cells", cells, "The table has {} cells or more")
+
+
+def occurrences(body: bytes, byte: int) -> int:
+    """Like `bytes.count`, and several times quicker."""
+    array, step = np.frombuffer(body, np.uint8), 1 << 18
+    return sum(
+        int(np.count_nonzero(array[at : at + step] == byte)) for at in range(0, len(body), step)
+    )
 
 
 def check_unpacked(settings: Settings, size: int) -> None:

@@ -60,6 +60,12 @@ def missing_numbers(table: Table) -> Floats:
     return floats(text.filter(matches(text, f"{PLAIN_NUMBER}|{_INFINITY}")))
 
 
+def are_fractions(text: Cells) -> bool:
+    """Whether these cells are plain numbers, and prove that the point is the decimal mark."""
+    plain = matches(text, PLAIN_NUMBER).sum() == len(text) - text.null_count
+    return bool(plain) and "." in decimal_marks(text)
+
+
 def _plain(text: Cells, table: Table) -> Floats | None:
     """The short way, for a column of nothing but plain numbers with one decimal mark."""
     if text.type != pa.string():

@@ -81,13 +81,15 @@ class Reading(NamedTuple):
 
 def read_text(cells: Cells, table: Table, parse: Callable[[Cells, Table], Reading]) -> Reading:
     """Parses trimmed text, with null for the gaps and for the words that stand for one."""
-    text, positions = distinct(cells) if is_repetitive(cells) else (cells, slice(None))
+    text, positions = distinct(cells) if is_repetitive(cells) else (cells, None)
     text = trimmed(text, table.options.missing_values)
     placeholders = pc.is_in(pc.ascii_lower(text), constant(_PLACEHOLDERS))
     values, remarks = parse(without(text, placeholders), table).marked(
         np.flatnonzero(mask(placeholders)), Remark.PLACEHOLDER
     )
-    return Reading(values[positions], None if remarks is None else remarks[positions])
+    if positions is None:
+        return Reading(values, remarks)
+    return Reading(values.take(positions), None if remarks is None else remarks.take(positions))
 
 
 def unreadable(cells: Cells, rows: Rows, remark: Remark) -> Reading:

@@ -1,5 +1,7 @@
 """A dataset as Parquet, with what is needed to read it again as it was read at first."""
 
+import io
+
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,15 +40,21 @@ def to_parquet(dataset: Dataset) -> memoryview:
         for (key, cells), summary in zip(columns.items(), dataset.columns, strict=True)
         if is_text(cells) or summary.distinct * 16 < table.row_count
     ]
-    sink = pa.BufferOutputStream()
+    sink = io.BytesIO()
     pq.write_table(
         pa.table(columns, metadata={_KEY: msgspec.json.encode(memory)}),
         sink,
         use_dictionary=repetitive,
-        compression="snappy",
+        # Measurements do not compress, and load several times faster if that is not tried.
+        compression={
+            key: "none" if cells.type == pa.float64() else "snappy"
+            for key, cells in columns.items()
+        },
         write_statistics=False,
+        write_batch_size=1 << 16,
+        max_rows_per_page=1 << 20,
     )
-    return memoryview(sink.getvalue()).cast("B")
+    return sink.getbuffer()
 
 
 def from_parquet(data: bytes | memoryview, settings: Settings) -> Table:

@@ -19,6 +19,7 @@ from service.tables.wording import counted, quoted
 HEAD = 200
 # Up to this many rows, plain Python is quicker than anything that works by column.
 FEW_ROWS = 64
+_LONG = 200_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Table:
     chosen: frozenset[str] = frozenset()
     # Columns that came as text, though they are now held as numbers or dates.
     were_text: frozenset[str] = frozenset()
+    # Reads the file again, as text, if its reader has made numbers of some columns.
+    as_text: "Callable[[], Table] | None" = None
     stored = False
     separator: str | None = None
     habits: Habits | None = None
@@ -93,6 +96,11 @@ class Table:
     def cells(self, position: int) -> Cells:
         return self._column(position)[0]
 
+    def spelt(self, position: int) -> Cells:
+        """The cells in the spelling that they came in, as far as that is still known."""
+        cells = self.cells(position)
+        return self.as_text().cells(position) if self.as_text and not is_text(cells) else cells
+
     def nested(self, position: int) -> Rows:
         """The rows in which this column holds a list, an object or raw bytes."""
         return self._column(position)[1]
@@ -113,7 +121,7 @@ class Table:
         if self.records is not None:
             name = self.names[position]
             return [record.get(name) for record in self.records]
-        cells = self.cells(position)
+        cells = self.spelt(position)
         if self.names[position] in self.were_text or pa.types.is_timestamp(cells.type):
             cells = cells.cast(pa.string())
         return list(cells.to_pylist())
@@ -121,7 +129,9 @@ class Table:
     def head_text(self) -> Cells:
         """The text in the first rows, of all columns together."""
         columns = (self.cells(position) for position in range(len(self.names)))
-        heads = [cells[:HEAD].cast(pa.string()) for cells in columns if is_text(cells)]
+        heads = [
+            cells[:HEAD].cast(pa.string()) for cells in columns if self.as_text or is_text(cells)
+        ]
         return pc.utf8_trim_whitespace(pa.chunked_array(heads, pa.string()).combine_chunks())
 
     def place(self, row: int) -> str:
@@ -140,6 +150,9 @@ class Table:
         cells, unusable = from_arrow(column)
         if is_text(cells):
             self._check_lengths(cells, self.names[position])
+        if len(cells) > _LONG and getattr(column, "num_chunks", 1) > 1 and not self.stored:
+            del column
+            pa.default_memory_pool().release_unused()  # Its chunks were just copied into one.
         return cells, unusable if len(unusable) else nested
 
     def _check_lengths(self, cells: Cells, name: str) -> None:

@@ -1,15 +1,14 @@
-"""Delimited text. Every cell is read as text, so that no library guesses what it means."""
+"""Delimited text. Cells are read as text, so that no library guesses what they mean."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -17,9 +16,10 @@ import pyarrow.csv
 from service.errors import Invalid, Malformed
 from service.settings import Settings
 from service.tables import limits
-from service.tables.cells import without
+from service.tables.cells import is_repetitive, is_text, matches, without
 from service.tables.formats import layout
 from service.tables.formats.text import as_utf8
+from service.tables.numbers import are_fractions
 from service.tables.options import ReadOptions
 from service.tables.table import Table, ragged
 from service.tables.wording import quoted, refusal
@@ -30,14 +30,16 @@ _WHITESPACE = " "
 _NAMED = {"whitespace": _WHITESPACE, "tab": "\t", "\\t": "\t"}
 # Excel's way to say what the separator is.
 _HINT = re.compile(rb"sep=([ -~\t])[\r\n]")
-_BLOCK = 1 << 22
+_BLOCK = 1 << 20
+_LARGE = 1 << 23
 # With more rows than this that do not fit, the file is no table to pick good rows from.
 _MOST_BROKEN = 10_000
 # The length of a cell is limited by a setting, with a better message.
 csv.field_size_limit(2**31 - 1)
 
 
-def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
+def read(body: bytes, settings: Settings, options: ReadOptions, compact: bool = True) -> Table:
+    """With `compact`, a large file's columns of plain fractions are read as numbers at once."""
     body = as_utf8(body)
     hint = _HINT.match(body)
     separator = _chosen(options.separator or (hint and hint[1].decode())) or guess(body) or ","
@@ -56,18 +58,26 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
             if len(row) > 1 or (row and (len(names) == 1 or row[0].strip())):
                 yield line, row
 
+    if separator == "," and b'"' not in body and not options.decimal:
+        options = msgspec.structs.replace(options, decimal=".")  # No cell can hold a comma.
     columns = None
     broken: dict[int, Sequence[str]] = {}
     if first < len(head) and separator != _WHITESPACE:
-        columns = _read_regular(body, separator, starts[first] - 1, len(names))
+        regular = partial(_read_regular, separator, starts[first] - 1, len(names))
+        if compact and len(body) > _LARGE:
+            sample = regular(body[: body.rfind(b"\n", 0, _LARGE // 8) + 1], {}) or []
+            columns = regular(body, _compact_types(sample, options))
+        columns = columns or regular(body, {})
     if columns is None:
         columns, broken = _read_irregular(data(strict=True), len(names), settings)
-    if separator == "," and b'"' not in body and not options.decimal:
-        options = msgspec.structs.replace(options, decimal=".")  # No cell can hold a comma.
+    numeric = any(cells.type == pa.float64() for cells in columns)
     table = layout.assemble(
         names, columns, lambda: [line for line, _ in data(strict=False)], broken, settings, options
     )
     table.separator, table.notices = separator, [*notices, *table.notices]
+    if numeric:
+        table.were_text = frozenset(table.names)
+        table.as_text = cache(lambda: read(body, settings, options, compact=False))
     return table
 
 
@@ -126,42 +136,67 @@ def _rows(body: bytes, separator: str, strict: bool = False) -> Iterator[tuple[i
         ) from error
 
 
-def _read_regular(body: bytes, separator: str, skip: int, width: int) -> list[Any] | None:
+def _compact_types(sample: list[Any], options: ReadOptions) -> dict[str, Any]:
+    """Types that take less time and memory than text, for the columns whose start allows one."""
+    types = {}
+    for position, column in enumerate(sample):
+        cells = column[:1_000].combine_chunks()
+        if is_repetitive(cells):
+            types[str(position)] = pa.dictionary(pa.int32(), pa.string())
+        elif options.decimal != "," and not options.missing_values and are_fractions(cells):
+            types[str(position)] = pa.float64()
+    return types
+
+
+def _read_regular(
+    separator: str, skip: int, width: int, body: bytes, types: dict[str, Any]
+) -> list[Any] | None:
     """The short way, by Arrow, for rows of one line and one length each. Otherwise None."""
+    names = [str(position) for position in range(width)]
+    large = len(body) > _LARGE
+    conversion = pyarrow.csv.ConvertOptions(
+        check_utf8=False,
+        column_types=types,
+        default_column_type=pa.string(),
+        null_values=[""],
+        strings_can_be_null=True,
+    )
+    parts = []
+    start = 0
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(
-                skip_rows=skip,
-                column_names=[str(position) for position in range(width)],
-                use_threads=len(body) > 4 * _BLOCK,
-                block_size=_BLOCK,
-            ),
-            pyarrow.csv.ParseOptions(delimiter=separator),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                default_column_type=pa.string(),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
+        # Given the whole body, Arrow's threads would parse far ahead and hold on to it all.
+        while start < len(body):
+            end = body.find(b"\n", start + 2 * _LARGE) + 1 or len(body)
+            part = pyarrow.csv.read_csv(
+                pa.BufferReader(memoryview(body)[start:end]),
+                pyarrow.csv.ReadOptions(
+                    skip_rows=0 if start else skip,
+                    column_names=names,
+                    use_threads=large,
+                    block_size=_BLOCK if large else _LARGE,
+                ),
+                pyarrow.csv.ParseOptions(delimiter=separator),
+                conversion,
+            )
+            parts.append(part.combine_chunks())
+            start = end
     except pa.ArrowInvalid:
         return None
+    table = pa.concat_tables(parts)
     if b'"' in body and _has_odd_quotes(body, table, skip):
         return None
-    return list(table.columns)
+    # The word nan calls for a warning, which takes its text.
+    numbers = (cells for cells in table.columns if cells.type == pa.float64())
+    return None if any(pc.any(pc.is_nan(cells)).as_py() for cells in numbers) else table.columns
 
 
 def _has_odd_quotes(body: bytes, table: Any, skip: int) -> bool:
     """Arrow lets a stray quote swallow rows, and keeps a quote that comes after a space."""
-    ends = sum(
-        np.count_nonzero(np.frombuffer(memoryview(body)[at : at + _BLOCK], np.uint8) == 10)
-        for at in range(0, len(body), _BLOCK)
-    )
-    if ends + (not body.endswith(b"\n")) == skip + table.num_rows and b' "' not in body:
+    lines = limits.occurrences(body, ord("\n")) + (not body.endswith(b"\n"))
+    if lines == skip + table.num_rows and (b" " not in body or b' "' not in body):
         return False
-    odd = (pc.match_substring_regex(cells, r'[\r\n]|^ +"') for cells in table.columns)
-    return any(pc.any(flags).as_py() for flags in odd)
+    chunks = (chunk for cells in table.columns for chunk in cells.chunks if is_text(chunk))
+    return any(matches(chunk, r'(?s).*[\r\n].*| +".*').any() for chunk in chunks)
 
 
 def _read_irregular(

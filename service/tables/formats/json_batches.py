@@ -20,7 +20,8 @@ import pyarrow as pa
 import simdjson
 
 from service.settings import Settings
-from service.tables.cells import EXACT, Cells, Floats
+from service.tables.cells import EXACT, Floats, from_floats
+from service.tables.limits import occurrences
 from service.tables.options import overlaid, reader_options
 from service.tables.table import Table, check_names
 
@@ -70,7 +71,9 @@ def read(
                 names, _columns(_pieces(*span), keys, kinds), settings, options
             )
         else:
-            table = Table(names, len(matrix), settings, options, lambda at: _cells(matrix[:, at]))
+            table = Table(
+                names, len(matrix), settings, options, lambda at: from_floats(matrix[:, at])
+            )
     except (ValueError, RuntimeError, msgspec.DecodeError):
         return None
     table.matrix, table.keyed = matrix, bool(keys)
@@ -97,8 +100,7 @@ def _matrix(pieces: Iterator[bytes], width: int) -> Floats | None:
             lengths = set(map(len, rows))
         except TypeError:
             return None
-        arrays = np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("["))
-        if lengths != {width} or arrays != len(rows) + 1:
+        if lengths != {width} or occurrences(piece, ord("[")) != len(rows) + 1:
             raise _WrongGuess
         del rows  # The parser will not go on while its last result lives.
     return _exact(np.concatenate(parts)).reshape(-1, width)
@@ -129,7 +131,7 @@ def _packed(values: list[Any], kind: Any) -> Any:
 
 def _joined(parts: list[Any], kind: Any) -> Any:
     if kind is _NUMBER:
-        return _cells(_exact(np.concatenate(parts)))
+        return from_floats(_exact(np.concatenate(parts)))
     return pa.chunked_array(parts) if kind is _TEXT else list(chain.from_iterable(parts))
 
 
@@ -138,15 +140,6 @@ def _exact(numbers: Floats) -> Floats:
     if np.fmax.reduce(numbers) >= EXACT or np.fmin.reduce(numbers) <= -EXACT:
         raise _WrongGuess
     return numbers
-
-
-def _cells(column: Floats) -> Cells:
-    """Whole numbers become integers again, so that an id comes back as it was sent."""
-    gaps = np.isnan(column)
-    mask = gaps if gaps.any() else None
-    if (np.floor(column) < column).any():
-        return pa.array(column, mask=mask)
-    return pa.array(np.where(gaps, 0, column).astype(np.int64), mask=mask)
 
 
 @lru_cache(maxsize=32)

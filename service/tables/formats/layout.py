@@ -162,7 +162,7 @@ def _blank(cells: Cells) -> Mask:
     """Which cells are empty."""
     if not is_text(cells):
         return mask(cells.is_null())
-    return ~mask(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+    return ~mask(pc.not_equal(pc.utf8_trim_whitespace(cells.cast(pa.string())), ""))
 
 
 def assemble(
