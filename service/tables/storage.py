@@ -38,7 +38,7 @@ def to_parquet(dataset: Dataset) -> memoryview:
     repetitive = [
         key
         for (key, cells), summary in zip(columns.items(), dataset.columns, strict=True)
-        if is_text(cells) or summary.distinct * 16 < table.row_count
+        if is_text(cells) or summary.distinct < min(table.row_count / 16, 10_000)
     ]
     sink = io.BytesIO()
     pq.write_table(
