@@ -20,7 +20,7 @@ from service.trees.threads import Report, SameThread
 from service.trees.tree import NODE, SPREAD, TEST, Flags, Ints, Tree
 
 # Where rows differ in weight, an average one weighs 2 ** FRACTION_BITS.
-FRACTION_BITS = 30
+FRACTION_BITS = 35
 # The kernel comes up for air after looking at this many values: some tens of milliseconds.
 BUDGET = 1 << 24
 # The part of C4.5's MDL penalty that `auto` pays. Its pruning is strict enough to afford less.

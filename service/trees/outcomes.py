@@ -16,13 +16,25 @@ def shrunk_probabilities(
     parents: NDArray[np.int32], counts: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """A node counts its parent's probabilities as one more row."""
-    probabilities = np.empty_like(counts)
+    probabilities = np.zeros_like(counts)
     for node, parent in enumerate(parents):
-        weight = counts[node].sum() + (parent >= 0)
-        for label in range(counts.shape[1]):
-            prior = probabilities[parent, label] if parent >= 0 else 0.0
-            probabilities[node, label] = (counts[node, label] + prior) / weight
+        own, prior = counts[node], probabilities[max(parent, 0)]
+        strength = _prior_strength(own, prior) if parent >= 0 else 0.0
+        weight = own.sum() + strength
+        for label in range(len(own)):
+            probabilities[node, label] = (own[label] + strength * prior[label]) / weight
     return probabilities
+
+
+@inline
+def _prior_strength(counts: NDArray[np.float64], prior: NDArray[np.float64]) -> float:
+    """1, or less where a whole row would overturn a majority that leads by part of one."""
+    majority, strength = counts.argmax(), 1.0
+    for label in range(len(counts)):
+        lead = counts[majority] - counts[label]
+        if TIE < lead <= prior[label] - prior[majority]:
+            strength = min(strength, lead)
+    return strength
 
 
 @kernel

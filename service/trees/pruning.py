@@ -9,7 +9,7 @@ from service.trees.compiling import inline, kernel
 from service.trees.tree import Floats, Indices, Ints, Records, Tree
 
 # Alphas are equal, to each other or to 0, within this part of the largest cost of a node.
-TOLERANCE = 1e-12
+TOLERANCE = 1e-10
 
 
 def prune(tree: Tree, as_leaf: Floats, as_internal: Floats) -> tuple[Tree, Floats]:

@@ -26,11 +26,11 @@ def sequence(
     elif options.pruning == "pessimistic":
         as_leaf = pessimistic_errors(tree, options.confidence)
     elif options.risk == "error":
-        as_leaf = _training_errors(tree)
+        as_leaf = _errors(tree, tree.counts)
     elif options.risk == "brier":
         as_leaf = _brier(tree)
     else:
-        as_leaf = _training_errors(tree) + _brier(tree)
+        as_leaf = _errors(tree, tree.counts) + _brier(tree)
     pruned, alphas = prune(tree, as_leaf, as_internal)
     return pruned, alphas / weight
 
@@ -60,13 +60,6 @@ def _upper_bound(rows: Floats, errors: Floats, confidence: float) -> Floats:
     spread = z * np.sqrt(rate * (1 - rate) / rows + z * z / (4 * rows * rows))
     bound = rows * (rate + z * z / (2 * rows) + spread) / (1 + z * z / rows)
     return np.asarray(np.maximum(bound, errors))
-
-
-def _training_errors(tree: Tree) -> Floats:
-    """[node]: those of its majority. Shrinking can overturn a lead of less than one row."""
-    if tree.costs is None:
-        return np.asarray(tree.weights - tree.counts.max(axis=1))
-    return _errors(tree, tree.counts)
 
 
 def _errors(tree: Tree, counts: Floats) -> Floats:
