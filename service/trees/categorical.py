@@ -8,15 +8,15 @@ from service.trees.compiling import inline, kernel, step
 from service.trees.counts import add, clear, subtract, total
 from service.trees.entries import Entries, class_of, rank_of, weight_of
 from service.trees.impurity import from_terms, term
-from service.trees.search import Division, Found, Search
+from service.trees.search import Division, Found, Rules, Search
 from service.trees.tree import Floats, Ints
 
 # Up to this many categories, every grouping is tried.
 EXHAUSTIVE = 8
 # Beyond it, categories are lined up by their share of one class, for up to this many classes.
 ORDERINGS = 8
-# From this many categories up, a grouping pays its whole penalty whatever the rules say: with
-# less, a column of noise outbids real ones.
+# From this many categories up, even `auto` charges a grouping its whole penalty: with half, a
+# column of noise outbids real ones.
 MANY = 8
 
 
@@ -50,10 +50,17 @@ def find_groups(entries: Entries, search: Search, division: Division) -> Found:
             add(left, table[category], 1, search.classes)
     subtract(division.known, left, table[1], search.classes)
     subtract(division.known, table[1], table[0], search.classes)
-    # The penalty is log2 of the number of groupings, which is soon a bit a category.
-    if count < MANY:
-        return Found(count, 2, search.rules.penalty * math.log2((1 << count - 1) - 1))
-    return Found(count, 2, count - 1.0 if search.rules.by_ratio else 0.0)
+    return Found(count, 2, _penalty(count, search.rules))
+
+
+@inline
+def _penalty(count: int, rules: Rules) -> float:
+    """log2 of the number of groupings, which is soon a bit a category."""
+    if not rules.by_ratio or count == 2:
+        return 0.0
+    if count >= MANY:
+        return count - 1.0
+    return math.log2((1 << count - 1) - 1) * (0.5 if rules.hedged else 1.0)
 
 
 @step

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from service.trees.compiling import inline, kernel, step
 from service.trees.entries import GAP, Entries, class_of, pack, rank_of, row_of, weight_of
 from service.trees.records import Problem
-from service.trees.tree import Floats, Indices, Ints, Records
+from service.trees.tree import Flags, Floats, Indices, Ints, Records
 
 MAX_BINS = 255
 # A histogram of more cells than this costs a small node more than a list does.
@@ -39,7 +39,8 @@ class Columns(NamedTuple):
     lists: Ints
     bins: NDArray[np.uint8]  # [row, counted feature]
     first_bins: NDArray[np.uint32]  # [counted feature]
-    bin_values: Floats  # [bin]: ascending within a feature; infinite for its gaps
+    bin_ranks: Ints  # [bin]: rising by one from each bin in use to the next, or GAP
+    bin_values: Floats  # [rank]
 
 
 class Histogram(NamedTuple):
@@ -83,18 +84,31 @@ def prepare(problem: Problem, values: Floats, labels: Indices, pool: Executor) -
     about["list"] = np.cumsum(~counted) * ~counted
     about["first_bin"] = np.cumsum(bin_counts) - bin_counts
     about["bin_count"] = bin_counts
+    bin_values = distinct[np.arange(MAX_BINS) < bin_counts[:, None]]
     return Columns(
         about,
         values,
         lists,
         np.ascontiguousarray(bins[counted].T),
         about["first_bin"][counted].astype(np.uint32),
-        distinct[np.arange(MAX_BINS) < bin_counts[:, None]],
+        np.where(bin_values == np.inf, GAP, np.arange(len(bin_values))),
+        bin_values,
     )
 
 
+def restrict(columns: Columns, rows: Flags) -> Columns:
+    """The flagged rows alone, in lists of their own, ranked as if there were no others."""
+    if rows.all():
+        return columns._replace(lists=columns.lists.copy())
+    lists = np.empty((len(columns.lists), rows.sum() + 1), np.int64)
+    in_use = np.zeros(len(columns.bin_ranks), bool)
+    _keep_rows(columns, rows, lists, in_use)
+    ranks = np.where(columns.bin_ranks == GAP, GAP, np.cumsum(in_use) - 1)
+    return columns._replace(lists=lists, bin_ranks=ranks, bin_values=columns.bin_values[in_use])
+
+
 def empty_histogram(columns: Columns, class_count: int) -> Histogram:
-    counts = np.zeros((class_count, len(columns.bin_values)), np.int64)
+    counts = np.zeros((class_count, len(columns.bin_ranks)), np.int64)
     words, weights = np.zeros((2, counts.size + 1), np.int64)
     return Histogram(counts, words, weights, np.zeros((len(columns.about), 2), np.int64))
 
@@ -141,6 +155,24 @@ def _list_entries(cells: Floats, order: Ints, rows: Ints, words: Ints) -> None:
         words[position] = pack(GAP if cell == np.inf else rank, 0, 0) | rows[row]
 
 
+@kernel
+def _keep_rows(columns: Columns, rows: Flags, lists: Ints, bins_in_use: Flags) -> None:
+    """`lists` has a place to spare, as every word is written before it is judged."""
+    for slot in range(len(lists)):
+        kept, count = lists[slot], 0
+        for word in columns.lists[slot]:
+            kept[np.uint64(count)] = word
+            count += rows[row_of(word)]
+        rank, previous = 0, rank_of(kept[0])
+        for position, word in enumerate(kept[:count]):
+            if rank_of(word) != GAP:
+                rank, previous = rank + (rank_of(word) != previous), rank_of(word)
+                kept[position] = pack(rank, class_of(word), row_of(word))
+    for word in lists[0, :-1]:
+        for column, bin_ in enumerate(columns.bins[row_of(word)]):
+            bins_in_use[columns.first_bins[column] + bin_] = True
+
+
 @step
 def count_bins(columns: Columns, rows: Entries, classes: Ints, histogram: Histogram) -> None:
     """Turns the counted features of some rows into entries, one for each bin and class in use."""
@@ -156,7 +188,7 @@ def count_bins(columns: Columns, rows: Entries, classes: Ints, histogram: Histog
     for column, about in enumerate(columns.about):
         histogram.spans[column, 0] = used
         for bin_ in range(about["first_bin"], about["first_bin"] + about["bin_count"]):
-            rank = GAP if columns.bin_values[np.uint64(bin_)] == np.inf else bin_
+            rank = columns.bin_ranks[np.uint64(bin_)]
             for label in classes:
                 cell = np.uint64(label), np.uint64(bin_)
                 weight = histogram.counts[cell]

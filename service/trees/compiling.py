@@ -46,7 +46,7 @@ class _Decorator(Protocol):
     def __call__(self, function: Function, /) -> Function: ...
 
 
-def _compiler(**options: bool) -> _Decorator:
+def _compiler(**options: object) -> _Decorator:
     compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(_Decorator, compiler)
 
@@ -57,3 +57,5 @@ kernel = _compiler(cache=True, _nrt=True)
 # which would cost more than the work itself at a small node.
 step = _compiler(no_cpython_wrapper=True, _nrt=False)
 inline = _compiler(no_cpython_wrapper=True, _nrt=False, forceinline=True)
+# A step whose sums may be reordered, so that the processor can add several terms at once.
+vectorised = _compiler(no_cpython_wrapper=True, _nrt=False, fastmath={"reassoc", "nnan", "nsz"})

@@ -102,7 +102,7 @@ class _Job:
         sample = self.sample
         if self.options.selection != "cross_validation" or sample is None or len(sample) < 2:
             return [], 1
-        count, trees = fold_plan(self.options, len(sample))
+        count, trees = fold_plan(self.options, len(sample), len(sample.values))
         dealt = folds.folds(self.problem, sample, count, self.options.seed)
         return list(itertools.islice(dealt, trees)), max(1, trees / count)
 

@@ -11,7 +11,7 @@ from service.trees.impurity import TOLERANCE, Measure, in_rows
 from service.trees.numeric import threshold_between
 from service.trees.partition import Arena, Routes, partition
 from service.trees.search import Division, Rules, Search
-from service.trees.splitter import Split, choose, propose
+from service.trees.splitter import Split, choose, propose, recall
 from service.trees.tree import SPREAD, STOP, Floats, Ints, Records
 from service.trees.walk import branch_for
 
@@ -26,6 +26,7 @@ class Sapling(NamedTuple):
     tests: Records
     counts: Floats
     waiting: Records
+    merits: Floats  # see `recall`
     used: Records  # one record
 
 
@@ -55,9 +56,10 @@ def grow_some(
     """Splits nodes until none waits, `budget` values have been looked at, or room runs short."""
     used, widest = sapling.used[0], len(work.division.ends)
     while used["waiting"] > 0 and budget > 0 and used["arena"] <= len(arena.spare):
-        if max(used["nodes"], used["tests"]) + widest > len(sapling.nodes):
-            break
         top = sapling.waiting[used["waiting"] - 1]
+        needed = max(used["nodes"], used["tests"]) + widest
+        if needed > len(sapling.nodes) or top["depth"] >= len(sapling.merits):
+            break
         budget -= (top["end"] - top["start"]) * len(columns.about)
         _grow_node(columns, rules, measure, arena, work, sapling)
 
@@ -81,7 +83,8 @@ def _grow_node(
         for position, word in enumerate(rows.words):
             work.weights[row_of(word)] = arena.carried[start + position]
     classes, weight = _count_classes(rows, measure, work, sapling.counts[index])
-    search = Search(rules, measure, classes, TOLERANCE * in_rows(measure, weight))
+    row_count = in_rows(measure, weight)
+    search = Search(rules, measure, classes, TOLERANCE * row_count, False)
 
     column = -1
     if len(classes) > 1 and weight >= 2 * rules.min_leaf and depth < rules.max_depth:
@@ -89,12 +92,15 @@ def _grow_node(
         for candidate in range(len(columns.about)):
             split = _propose(columns, candidate, arena, start, end, search, work)[1]
             work.gains[candidate], work.scores[candidate] = split.gain, split.score
-        column = choose(work.gains, work.scores, in_rows(measure, weight), search)
+        if rules.hedged:
+            recall(work.gains, work.scores, row_count, sapling.merits, depth)
+        column = choose(work.gains, work.scores, row_count, search)
     if column < 0:
         used["waiting"] -= 1
         return
 
     # Searching the winner again is cheaper than keeping every feature's division.
+    search = Search(rules, measure, classes, search.tolerance, True)
     entries, split = _propose(columns, column, arena, start, end, search, work)
     _write_test(columns, column, entries.words, split, work.division, node, sapling)
     routes, size = _route(columns.values[node["feature"]], rows, node, sapling.tests, work.routes)

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.trees import imputation
-from service.trees.columns import Columns, empty_histogram, prepare
-from service.trees.compiling import kernel
-from service.trees.entries import row_of
+from service.trees.columns import Columns, empty_histogram, prepare, restrict
 from service.trees.grower import USED, WAITING, Sapling, Workspace, grow_some
 from service.trees.impurity import measure_for
 from service.trees.options import Options
@@ -17,14 +15,12 @@ from service.trees.partition import Arena, Routes
 from service.trees.records import Problem, Sample
 from service.trees.search import Rules, empty_division
 from service.trees.threads import Report, SameThread
-from service.trees.tree import NODE, SPREAD, TEST, Flags, Ints, Tree
+from service.trees.tree import NODE, SPREAD, TEST, Flags, Tree
 
 # Where rows differ in weight, an average one weighs 2 ** FRACTION_BITS.
 FRACTION_BITS = 35
 # The kernel comes up for air after looking at this many values: some tens of milliseconds.
 BUDGET = 1 << 24
-# The part of C4.5's MDL penalty that `auto` pays. Its pruning is strict enough to afford less.
-AUTO_PENALTY = 0.5
 
 
 class Grower:
@@ -57,7 +53,7 @@ class Grower:
         if columns is None:
             values = imputation.filled(problem, sample, rows, missing == "impute_by_class")
             columns = prepare(problem, values, sample.labels, SameThread())
-        tree = self._grow(columns, rows, report)
+        tree = self._grow(restrict(columns, rows), rows, report)
         if missing == "fractional":
             tree.nodes["missing_branch"][tree.nodes["feature"] >= 0] = SPREAD
         elif missing != "branch":
@@ -68,15 +64,14 @@ class Grower:
         row_count, class_count = int(rows.sum()), self._problem.class_count
         work = self._workspace(columns)
         carried = self._weights[rows] if self._spreading else np.zeros(0, np.int64)
-        lists = np.empty((len(columns.lists), row_count + 1), np.int64)
-        _keep_rows(columns.lists, rows, lists)
-        arena = Arena(lists, carried, np.empty(row_count, np.int64))
+        arena = Arena(columns.lists, carried, np.empty(row_count, np.int64))
 
         sapling = Sapling(
             np.zeros(1, NODE),
             np.zeros(1, TEST),
             np.zeros((1, class_count)),
             np.array([(0, 0, row_count, 0)], WAITING),
+            np.zeros((32, len(columns.about))),
             np.array([(1, 0, 1, row_count)], USED),
         )
         sapling.nodes["parent"] = -1
@@ -85,8 +80,11 @@ class Grower:
             report(_part_done(sapling.waiting[: used["waiting"]], row_count))
             needed = max(used["nodes"], used["tests"]) + len(work.division.ends)
             if needed > len(sapling.nodes):
-                longer = (_lengthened(array, 4 * needed) for array in sapling[:-1])
-                sapling = Sapling._make((*longer, sapling.used))
+                longer = (_lengthened(array, 4 * needed) for array in sapling[:-2])
+                sapling = Sapling._make((*longer, *sapling[-2:]))
+            if sapling.waiting[used["waiting"] - 1]["depth"] >= len(sapling.merits):
+                merits = _lengthened(sapling.merits, 2 * len(sapling.merits))
+                sapling = sapling._replace(merits=merits)
             if used["arena"] > len(arena.spare):
                 size = used["arena"] * 3 // 2
                 arena = Arena._make(_lengthened(array, size, axis=-1) for array in arena)
@@ -100,7 +98,7 @@ class Grower:
 
     def _workspace(self, columns: Columns) -> Workspace:
         class_count = self._problem.class_count
-        division = empty_division(self._most_categories, class_count)
+        division = empty_division(len(self._sample), self._most_categories, class_count)
         classes, counts, gaps = np.zeros((3, class_count), np.int64)
         gains, scores = np.zeros((2, len(columns.about)))
         sizes, cursors = np.zeros((2, len(division.ends)), np.int64)
@@ -122,7 +120,6 @@ class Grower:
 
 def _rules(options: Options, shift: int, spreading: bool, row_count: int) -> Rules:
     by_ratio = options.criterion == "gain_ratio"
-    penalty = AUTO_PENALTY if options.algorithm == "auto" else 1.0
     min_leaf = min(options.min_leaf, row_count + 1) << shift
     return Rules(
         by_ratio=by_ratio,
@@ -132,7 +129,7 @@ def _rules(options: Options, shift: int, spreading: bool, row_count: int) -> Rul
         # Less a millionth of a row, so that three rounded thirds make one.
         min_leaf=min_leaf - (1 << shift >> 20),
         max_depth=row_count if options.max_depth is None else min(options.max_depth, row_count),
-        penalty=penalty if by_ratio else 0.0,
+        hedged=by_ratio and options.algorithm == "auto",
         split_without_gain=options.algorithm in ("auto", "cart"),
     )
 
@@ -149,13 +146,3 @@ def _lengthened(array: NDArray[Any], size: int, axis: int = 0) -> NDArray[Any]:
     longer = np.zeros(shape, array.dtype)
     longer[tuple(map(slice, array.shape))] = array
     return longer
-
-
-@kernel
-def _keep_rows(lists: Ints, rows: Flags, kept: Ints) -> None:
-    """`kept` has one spare place a list, as every word is written before it is judged."""
-    for slot in range(len(lists)):
-        target, count = kept[slot], 0
-        for word in lists[slot]:
-            target[np.uint64(count)] = word
-            count += rows[row_of(word)]

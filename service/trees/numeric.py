@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
+
 from service.trees.compiling import inline, step
 from service.trees.counts import subtract, total
 from service.trees.entries import Entries, class_of, part, rank_of, tally, weight_of
+from service.trees.hedging import bits_of_luck, median_cut
 from service.trees.impurity import Measure, from_terms, in_rows, term
 from service.trees.search import MAX_INTERVALS, Division, Found, Search
 from service.trees.tree import Ints
@@ -18,18 +21,25 @@ def find_threshold(entries: Entries, search: Search, division: Division) -> Foun
         # C4.5 keeps cuts away from the ends, where a tiny branch would flatter the ratio.
         tenth = math.ceil(total(known, classes) / (10 * len(known)))
         least = max(least, min(25 << search.measure.shift, tenth))
-    cut, candidates = _best_cut(entries, known, least, search, division)
-    if candidates == 0:
+    best, count = _best_cut(entries, known, least, search, division)
+    if count == 0:
         return Found(0, 0, 0.0)
 
-    size = len(entries.words)
+    cuts, bits = division.cuts, 0.0
+    if rules.hedged and count > 1:
+        bits = bits_of_luck(cuts, count, cuts.impurities[best])
+        best = median_cut(cuts, count, best) if search.final else best
+    elif rules.by_ratio and count > 1:
+        bits = math.log2(count)
+
+    cut, size = cuts.positions[best], len(entries.words)
     shorter = 1 if cut > size - cut else 0
     counted = part(entries, cut, size) if shorter else part(entries, 0, cut)
     tally(counted, division.table[shorter], classes)
     subtract(known, division.table[shorter], division.table[1 - shorter], classes)
     division.ends[0], division.ends[1] = cut, size
     division.branches[0], division.branches[1] = 0, 1
-    return Found(2, 2, rules.penalty * math.log2(candidates))
+    return Found(2, 2, bits)
 
 
 @step
@@ -43,8 +53,9 @@ def find_intervals(entries: Entries, search: Search, division: Division) -> Foun
         end = ends[top]
         span, whole, below = part(entries, start, end), table[count], table[count + 1]
         tally(span, whole, classes)
-        cut, candidates = _best_cut(span, whole, search.rules.min_leaf, search, division)
+        best, candidates = _best_cut(span, whole, search.rules.min_leaf, search, division)
         if candidates > 0 and count < top:
+            cut = division.cuts.positions[best]
             tally(part(span, 0, cut), below, classes)
             subtract(whole, below, division.left, classes)
             if _pays_for_itself(whole, below, division.left, search):
@@ -83,7 +94,7 @@ def _describe(counts: Ints, search: Search) -> tuple[float, float, int]:
 def _best_cut(
     entries: Entries, counts: Ints, least: int, search: Search, division: Division
 ) -> tuple[int, int]:
-    """The first cut of least impurity that leaves `least` on each side, and how many there were."""
+    """Lists the cuts that leave `least` on each side. Returns the first best, and their number."""
     measure = search.measure
     if entries.weighted or measure.gini:
         return _scan(entries, counts, least, measure, search, division)
@@ -96,7 +107,7 @@ def _best_cut(
 def _scan(
     entries: Entries, counts: Ints, least: int, measure: Measure, search: Search, division: Division
 ) -> tuple[int, int]:
-    words, left, terms = entries.words, division.left, division.terms
+    words, left, terms, cuts = entries.words, division.left, division.terms, division.cuts
     below, above, terms_below, terms_above = 0, 0, 0.0, 0.0
     for label in search.classes:
         left[label] = 0
@@ -117,13 +128,16 @@ def _scan(
         terms_below += term(measure, before + weight) - term(measure, before)
         terms_above += rest - terms[label]
         terms[label] = rest
-        if rank_of(word) != rank_of(words[index + 1]) and below >= least:
-            candidates += 1
+        width = rank_of(words[index + 1]) - rank_of(word)
+        if width and below >= least:
             after = from_terms(measure, below, terms_below) + from_terms(
                 measure, above, terms_above
             )
+            cut = np.uint64(candidates)
+            cuts.positions[cut], cuts.impurities[cut], cuts.widths[cut] = index + 1, after, width
             if after < lowest:
-                best, lowest = index + 1, after - search.tolerance
+                best, lowest = candidates, after - search.tolerance
+            candidates += 1
     return best, candidates
 
 

@@ -53,11 +53,15 @@ GROWTH = ("algorithm", *_COLUMNS, "max_depth", "seed")
 DEFAULT_CONFIDENCE = 0.25
 DEFAULT_FOLDS = 5
 DEFAULT_FRACTION = 0.2
-AUTO_SE_RULE = 0.0
+AUTO_SE_RULE = 0.1
 # Below this many rows, folds are mostly noise.
 FEW_ROWS = 50
 # From this many rows, one fold is enough for `auto`.
-MANY_ROWS = 20_000
+MANY_ROWS = 10_000
+# `auto` deals a small table into folds several times, which steadies the choice of level: as often
+# as takes it to this many values, within MOST_DEALS.
+DEALT_VALUES = 200_000
+MOST_DEALS = 4
 
 
 def resolve_options(
@@ -117,12 +121,13 @@ def resolve_options(
     )
 
 
-def fold_plan(options: Options, row_count: int) -> tuple[int, int]:
+def fold_plan(options: Options, row_count: int, feature_count: int) -> tuple[int, int]:
     """How many folds the rows are dealt into, and how many trees are grown on them."""
     if options.folds is None:
         return DEFAULT_FOLDS, 1
     count = min(options.folds, row_count)
-    return count, count
+    deals = DEALT_VALUES // (row_count * feature_count or 1) if options.algorithm == "auto" else 1
+    return count, count * max(1, min(deals, MOST_DEALS))
 
 
 def _growth(given: Mapping[str, Any], base: Options | None) -> dict[str, Any]:

@@ -20,7 +20,7 @@ class Rules(NamedTuple):
     spread_gaps: bool
     min_leaf: int  # as a weight
     max_depth: int
-    penalty: float  # the part of the MDL penalty that a split pays
+    hedged: bool  # `auto`'s allowances for luck replace C4.5's penalties; only with by_ratio
     split_without_gain: bool
 
 
@@ -29,6 +29,15 @@ class Search(NamedTuple):
     measure: Measure
     classes: Ints  # those that the node holds; no other entry of a [class] array is kept up
     tolerance: float  # of impurity, at this node's weight
+    final: bool  # the feature has won, and its split is about to be made
+
+
+class Cuts(NamedTuple):
+    """[cut]: the places where a scan could have cut a number, in order."""
+
+    positions: Ints  # among the entries
+    impurities: Floats  # of the two sides together
+    widths: Floats  # the difference in rank across it
 
 
 class Division(NamedTuple):
@@ -44,6 +53,7 @@ class Division(NamedTuple):
     left: Ints  # [class]: scratch
     terms: Floats  # [class]: scratch
     shares: Floats  # [segment]: scratch
+    cuts: Cuts
 
 
 class Found(NamedTuple):
@@ -54,7 +64,7 @@ class Found(NamedTuple):
     bits: float  # the MDL penalty, for having chosen among many divisions
 
 
-def empty_division(most_categories: int, class_count: int) -> Division:
+def empty_division(row_count: int, most_categories: int, class_count: int) -> Division:
     size = max(most_categories, MAX_INTERVALS) + 1
     return Division(
         ends=np.zeros(size, np.int64),
@@ -64,4 +74,5 @@ def empty_division(most_categories: int, class_count: int) -> Division:
         left=np.zeros(class_count, np.int64),
         terms=np.zeros(class_count),
         shares=np.zeros(size),
+        cuts=Cuts(np.empty(row_count, np.int64), np.empty(row_count), np.empty(row_count)),
     )

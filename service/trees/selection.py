@@ -72,11 +72,11 @@ def select(
     tree: Tree, alphas: Floats, leaves: Ints, estimate: Estimate | None, options: Options
 ) -> Selection:
     first = int(np.argmax(leaves <= (options.max_leaves or leaves[0])))
-    if options.selection == "none":
-        level = max(first, int(np.count_nonzero(alphas[1:] <= 0)))
-    elif estimate is None:
+    if options.selection == "pessimistic":
         feared = sum_over_leaves(tree, pessimistic_errors(tree, options.confidence))
         level = _smallest_within(feared / tree.weights[0], first, 0.0)
+    elif estimate is None:
+        level = max(first, int(np.count_nonzero(alphas[1:] <= 0)))
     else:
         best = _smallest_within(estimate.loss, first, 0.0)
         slack = options.se_rule * estimate.standard_error[best]

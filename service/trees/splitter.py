@@ -7,7 +7,7 @@ from service.trees.categorical import find_branches, find_groups
 from service.trees.compiling import inline, step
 from service.trees.counts import add, subtract, total
 from service.trees.entries import GAP, Entries, part, rank_of, tally
-from service.trees.impurity import impurity, in_rows, term
+from service.trees.impurity import TOLERANCE, impurity, in_rows, term
 from service.trees.numeric import find_intervals, find_threshold
 from service.trees.search import Division, Found, Search
 from service.trees.tree import SPREAD, STOP, Floats, Ints
@@ -15,6 +15,13 @@ from service.trees.tree import SPREAD, STOP, Floats, Ints
 # How far below the average a gain may be, in bits a row, and still count as average.
 AVERAGE_SLACK = 0.001
 SCORE_TOLERANCE = 1e-9
+# `auto` adds this many bits a row to the split information, which tempers the ratio's liking for
+# splits that shave off a few rows,
+DAMPING = 0.4
+# and charges this many bits for having chosen where the gaps go.
+GAP_BITS = 2.0
+# What a feature gained higher up counts as this many more rows.
+RECALLED_ROWS = 10.0
 
 
 class Split(NamedTuple):
@@ -89,6 +96,21 @@ def choose(gains: Floats, scores: Floats, rows: float, search: Search) -> int:
     return best
 
 
+@step
+def recall(gains: Floats, scores: Floats, rows: float, merits: Floats, depth: int) -> None:
+    """Lets `auto` favour the features that did well higher up, where there were more rows.
+
+    `merits` is [depth, column]: a feature's gain a row along the path to the node, recent nodes
+    counting most. It decides between features that a handful of rows cannot tell apart.
+    """
+    for column, gain in enumerate(gains):
+        own = max(gain, 0.0) / rows
+        inherited = merits[depth - 1, column] if depth else own
+        merits[depth, column] = (own + inherited) / 2
+        if own > TOLERANCE:
+            scores[column] *= 1 + RECALLED_ROWS * inherited / gain
+
+
 @inline
 def _score_known(found: Found, gaps: Ints, search: Search, division: Division) -> Split:
     """Gaps gain nothing, and count as one more branch in the split information."""
@@ -117,13 +139,14 @@ def _place_gaps(
     after, size_terms = _sum_branches(found, search, division)
     gap_weight = total(gaps, classes)
     alone = may_be_alone and gap_weight >= search.rules.min_leaf
+    bits = found.bits + GAP_BITS * search.rules.hedged
     for branch in range(found.branch_count + alone):
         without, size, joined = 0.0, 0, gaps
         if branch < found.branch_count:
             joined = division.table[branch]
             without, size = impurity(measure, joined, classes)
             add(joined, gaps, 1, classes)
-        gain = before - (after - without + impurity(measure, joined, classes)[0]) - found.bits
+        gain = before - (after - without + impurity(measure, joined, classes)[0]) - bits
         sizes = size_terms - term(measure, size) + term(measure, size + gap_weight)
         score = _score(gain, weight, sizes, search)
         if score > best.score + SCORE_TOLERANCE:
@@ -141,7 +164,7 @@ def _score_presence(counts: Ints, gaps: Ints, search: Search, division: Division
     of_gaps, gap_weight = impurity(measure, gaps, classes)
     if min(known_weight, gap_weight) < search.rules.min_leaf:
         return _no_split()
-    gain = before - of_known - of_gaps
+    gain = before - of_known - of_gaps - GAP_BITS * search.rules.hedged
     size_terms = term(measure, known_weight) + term(measure, gap_weight)
     return Split(gain, _score(gain, weight, size_terms, search), 0, 2, 1)
 
@@ -159,7 +182,8 @@ def _sum_branches(found: Found, search: Search, division: Division) -> tuple[flo
 @inline
 def _score(gain: float, weight: int, size_terms: float, search: Search) -> float:
     if search.rules.by_ratio:
-        return gain / (term(search.measure, weight) - size_terms)
+        damping = DAMPING * search.rules.hedged * in_rows(search.measure, weight)
+        return gain / (term(search.measure, weight) - size_terms + damping)
     return gain / in_rows(search.measure, weight)
 
 
