@@ -9,7 +9,10 @@ with the average over its cuts instead of the peak, and the cut is made at the m
 import math
 
 from service.trees.compiling import inline, vectorised
-from service.trees.search import Cuts
+from service.trees.counts import total
+from service.trees.impurity import in_rows
+from service.trees.search import Cuts, Search
+from service.trees.tree import Ints
 
 # A cut's likelihood falls by this many powers of two for each bit that it is short of the best,
 SHARPNESS = 0.7
@@ -17,7 +20,9 @@ SHARPNESS = 0.7
 REACH = 18.0
 # The median is taken over the cuts around the best that are short by no more bits than this, so
 # that it cannot fall in the valley between two good cuts.
-HILL = 5.0
+HILL = 9.9
+# A side of one class and at least this many rows marks the edge of a real rule.
+CLEAN_ROWS = 10
 
 
 @vectorised
@@ -25,7 +30,7 @@ def bits_of_luck(cuts: Cuts, count: int, lowest: float) -> float:
     """How far the average cut falls short of the best."""
     likelihood, prior = 0.0, 0.0
     for cut in range(count):
-        likelihood += _posterior(cuts, cut, lowest)
+        likelihood += cuts.widths[cut] * _closeness(cuts, cut, lowest) ** 8
         prior += cuts.widths[cut]
     return math.log2(prior / likelihood) / SHARPNESS
 
@@ -33,25 +38,34 @@ def bits_of_luck(cuts: Cuts, count: int, lowest: float) -> float:
 @inline
 def median_cut(cuts: Cuts, count: int, best: int) -> int:
     lowest = cuts.impurities[best]
-    if lowest < 1e-6:
-        return best  # it parts the classes perfectly
     first, last = best, best
-    while first > 0 and cuts.impurities[first - 1] - lowest <= HILL + 1e-6:
+    while first > 0 and cuts.impurities[first - 1] - lowest <= HILL:
         first -= 1
-    while last < count - 1 and cuts.impurities[last + 1] - lowest <= HILL + 1e-6:
+    while last < count - 1 and cuts.impurities[last + 1] - lowest <= HILL:
         last += 1
     half = 0.0
     for cut in range(first, last + 1):
-        half += _posterior(cuts, cut, lowest) * (0.5 - 1e-6)
+        half += cuts.widths[cut] * _closeness(cuts, cut, lowest) ** 4 * (0.5 - 1e-6)
     for cut in range(first, last):
-        half -= _posterior(cuts, cut, lowest)
+        half -= cuts.widths[cut] * _closeness(cuts, cut, lowest) ** 4
         if half <= 0:
             return cut
     return last
 
 
 @inline
-def _posterior(cuts: Cuts, cut: int, lowest: float) -> float:
-    # Close to 2 ** (-SHARPNESS * shortfall), at a tenth of the cost.
-    closeness = max(0.0, 1.0 - (cuts.impurities[cut] - lowest) * (1 / REACH))
-    return cuts.widths[cut] * closeness**8  # type: ignore[no-any-return]
+def is_clean(sides: Ints, search: Search) -> bool:
+    """Whether a cut parts the classes, or fences off many rows of one. Such a cut is no luck."""
+    pure_sides = 0
+    for side in range(2):
+        weight = total(sides[side], search.classes)
+        for label in search.classes:
+            if sides[side, label] == weight:
+                pure_sides += 1 + (in_rows(search.measure, weight) >= CLEAN_ROWS)
+    return pure_sides >= 2
+
+
+@inline
+def _closeness(cuts: Cuts, cut: int, lowest: float) -> float:
+    """Its powers stand in for the likelihood, at a tenth of an exponential's cost."""
+    return max(0.0, 1.0 - (cuts.impurities[cut] - lowest) * (1 / REACH))  # type: ignore[no-any-return]

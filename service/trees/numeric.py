@@ -7,7 +7,7 @@ import numpy as np
 from service.trees.compiling import inline, step
 from service.trees.counts import subtract, total
 from service.trees.entries import Entries, class_of, part, rank_of, tally, weight_of
-from service.trees.hedging import bits_of_luck, median_cut
+from service.trees.hedging import bits_of_luck, is_clean, median_cut
 from service.trees.impurity import Measure, from_terms, in_rows, term
 from service.trees.search import MAX_INTERVALS, Division, Found, Search
 from service.trees.tree import Ints
@@ -25,21 +25,26 @@ def find_threshold(entries: Entries, search: Search, division: Division) -> Foun
     if count == 0:
         return Found(0, 0, 0.0)
 
-    cuts, bits = division.cuts, 0.0
-    if rules.hedged and count > 1:
-        bits = bits_of_luck(cuts, count, cuts.impurities[best])
-        best = median_cut(cuts, count, best) if search.final else best
-    elif rules.by_ratio and count > 1:
-        bits = math.log2(count)
+    cuts = division.cuts
+    _cut_at(cuts.positions[best], entries, search, division)
+    if count == 1 or not rules.by_ratio:
+        return Found(2, 2, 0.0)
+    if not rules.hedged:
+        return Found(2, 2, math.log2(count))
+    if search.final and not is_clean(division.table, search):
+        _cut_at(cuts.positions[median_cut(cuts, count, best)], entries, search, division)
+    return Found(2, 2, bits_of_luck(cuts, count, cuts.impurities[best]))
 
-    cut, size = cuts.positions[best], len(entries.words)
+
+@inline
+def _cut_at(cut: int, entries: Entries, search: Search, division: Division) -> None:
+    size, table = len(entries.words), division.table
     shorter = 1 if cut > size - cut else 0
     counted = part(entries, cut, size) if shorter else part(entries, 0, cut)
-    tally(counted, division.table[shorter], classes)
-    subtract(known, division.table[shorter], division.table[1 - shorter], classes)
+    tally(counted, table[shorter], search.classes)
+    subtract(division.known, table[shorter], table[1 - shorter], search.classes)
     division.ends[0], division.ends[1] = cut, size
     division.branches[0], division.branches[1] = 0, 1
-    return Found(2, 2, bits)
 
 
 @step
