@@ -16,9 +16,17 @@ from service.trees.options import Options, fold_plan
 from service.trees.pruning import depth_by_level, leaves_by_level
 from service.trees.records import Fit, Levels, Problem, Sample
 from service.trees.risks import sequence
-from service.trees.selection import Estimate, Trial, matching_levels, pool_trials, select, try_out
+from service.trees.selection import (
+    Estimate,
+    Trial,
+    levels_within,
+    matching_levels,
+    pool_trials,
+    select,
+    try_out,
+)
 from service.trees.threads import Report, pool_for, run_all
-from service.trees.tree import Flags, Floats, Tree
+from service.trees.tree import Flags, Floats, Ints, Tree
 
 
 def fit(
@@ -85,7 +93,7 @@ class _Job:
             served, *others = run_all(pool, tasks, progress)
 
         trials = [
-            (other.trial, matching_levels(served.alphas, other.alphas))
+            (other.trial, _stand_ins(served, other, alone=len(others) == 1))
             for other in others
             if other.trial is not None
         ]
@@ -150,6 +158,17 @@ class _Job:
         )
         selection = select(tree, levels.alpha, levels.leaves, estimate, self.options)
         return Fit(tree, levels, selection, self.options, self.problem.class_weights)
+
+
+def _stand_ins(served: _Pruned, fold: _Pruned, alone: bool) -> Ints:
+    """[level]: the level of the fold's tree that is judged in its place."""
+    levels = matching_levels(served.alphas, fold.alphas)
+    if not alone:
+        return levels
+    # Where real splits have nearly equal alphas, one fold may by chance keep a split that the level
+    # has lost, and no other fold would show the loss.
+    within = levels_within(leaves_by_level(served.tree), leaves_by_level(fold.tree))
+    return np.maximum(levels, within)
 
 
 def _trainable(problem: Problem, sample: Sample) -> Sample:

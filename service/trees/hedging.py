@@ -1,9 +1,9 @@
 """How `auto` allows for the luck in a threshold.
 
 The best of many cuts is partly an accident of the sample. So each cut gets a likelihood, which
-falls with its shortfall from the best, times a prior, which is the number of the table's distinct
-values that it skips (a cut through a wide empty stretch is the safer one). A feature is credited
-with the average over its cuts instead of the peak, and the cut is made at the median.
+falls with its shortfall from the best, and a prior, which is its width: the number of the table's
+distinct values that it steps over. A feature is credited with the average over its cuts instead of
+their peak, and the cut is made at their median.
 """
 
 import math
@@ -14,34 +14,33 @@ from service.trees.impurity import in_rows
 from service.trees.search import Cuts, Search
 from service.trees.tree import Ints
 
-# A cut's likelihood falls by this many powers of two for each bit that it is short of the best,
-SHARPNESS = 0.7
-# and reaches zero at this many bits.
+# A cut that is short of the best by this many bits has no likelihood.
 REACH = 18.0
-# The median is taken over the cuts around the best that are short by no more bits than this, so
-# that it cannot fall in the valley between two good cuts.
+# The bits that a feature pays for each halving of its average likelihood.
+BITS_A_HALVING = 1.8
+# The median is taken among the best cut's neighbours that are short by less than this many bits,
+# so that it cannot fall in the valley between two good cuts.
 HILL = 9.9
-# A side of one class and at least this many rows marks the edge of a real rule.
+# A side that has only one class, and this many rows, marks the edge of a real rule.
 CLEAN_ROWS = 10
 
 
 @vectorised
 def bits_of_luck(cuts: Cuts, count: int, lowest: float) -> float:
-    """How far the average cut falls short of the best."""
     likelihood, prior = 0.0, 0.0
     for cut in range(count):
         likelihood += cuts.widths[cut] * _closeness(cuts, cut, lowest) ** 8
         prior += cuts.widths[cut]
-    return math.log2(prior / likelihood) / SHARPNESS
+    return BITS_A_HALVING * math.log2(prior / likelihood)
 
 
 @inline
 def median_cut(cuts: Cuts, count: int, best: int) -> int:
     lowest = cuts.impurities[best]
     first, last = best, best
-    while first > 0 and cuts.impurities[first - 1] - lowest <= HILL:
+    while first > 0 and cuts.impurities[first - 1] - lowest < HILL:
         first -= 1
-    while last < count - 1 and cuts.impurities[last + 1] - lowest <= HILL:
+    while last < count - 1 and cuts.impurities[last + 1] - lowest < HILL:
         last += 1
     half = 0.0
     for cut in range(first, last + 1):
@@ -61,11 +60,14 @@ def is_clean(sides: Ints, search: Search) -> bool:
         weight = total(sides[side], search.classes)
         for label in search.classes:
             if sides[side, label] == weight:
-                pure_sides += 1 + (in_rows(search.measure, weight) >= CLEAN_ROWS)
-    return pure_sides >= 2
+                if in_rows(search.measure, weight) >= CLEAN_ROWS:
+                    return True
+                pure_sides += 1
+    return pure_sides == 2
 
 
 @inline
 def _closeness(cuts: Cuts, cut: int, lowest: float) -> float:
-    """Its powers stand in for the likelihood, at a tenth of an exponential's cost."""
-    return max(0.0, 1.0 - (cuts.impurities[cut] - lowest) * (1 / REACH))  # type: ignore[no-any-return]
+    """Its powers serve as likelihoods: they fall much as exponentials do, and cost far less."""
+    shortfall: float = cuts.impurities[cut] - lowest
+    return max(0.0, 1.0 - shortfall * (1 / REACH))

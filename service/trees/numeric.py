@@ -12,6 +12,10 @@ from service.trees.impurity import Measure, from_terms, in_rows, term
 from service.trees.search import MAX_INTERVALS, Division, Found, Search
 from service.trees.tree import Ints
 
+# The most rows that the gain ratio demands on each side of a threshold, beyond `min_leaf`.
+MARGIN = 25
+HEDGED_MARGIN = 5
+
 
 @step
 def find_threshold(entries: Entries, search: Search, division: Division) -> Found:
@@ -20,7 +24,8 @@ def find_threshold(entries: Entries, search: Search, division: Division) -> Foun
     if rules.by_ratio:
         # C4.5 keeps cuts away from the ends, where a tiny branch would flatter the ratio.
         tenth = math.ceil(total(known, classes) / (10 * len(known)))
-        least = max(least, min(25 << search.measure.shift, tenth))
+        cap = HEDGED_MARGIN if rules.hedged else MARGIN
+        least = max(least, min(cap << search.measure.shift, tenth))
     best, count = _best_cut(entries, known, least, search, division)
     if count == 0:
         return Found(0, 0, 0.0)

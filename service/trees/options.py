@@ -53,9 +53,11 @@ GROWTH = ("algorithm", *_COLUMNS, "max_depth", "seed")
 DEFAULT_CONFIDENCE = 0.25
 DEFAULT_FOLDS = 5
 DEFAULT_FRACTION = 0.2
-AUTO_SE_RULE = 0.1
+AUTO_SE_RULE = 0.15
 # Below this many rows, folds are mostly noise.
 FEW_ROWS = 50
+# The pessimistic estimate then selects the level, at its mildest, so that the tree fits the table.
+FEW_ROWS_CONFIDENCE = 0.5
 # From this many rows, one fold is enough for `auto`.
 MANY_ROWS = 10_000
 # `auto` deals a small table into folds several times, which steadies the choice of level: as often
@@ -98,19 +100,23 @@ def resolve_options(
     elif fraction is not None:
         raise _conflict("validation_fraction cannot go with validation rows")
 
-    on_blend = auto and pruning == "cost_complexity"
+    risk = given.get("risk") or (base and base.risk) or ("blend" if auto else "error")
+    risk = risk if pruning == "cost_complexity" else None
+    slack = auto and risk == "blend" and selection == "cross_validation" and "metric" not in given
+    confidence = FEW_ROWS_CONFIDENCE if pruning != "pessimistic" else DEFAULT_CONFIDENCE
+    if base is not None and base.pruning == pruning:
+        confidence = base.confidence or confidence
     defaults: dict[str, Any] = {
-        "risk": (base and base.risk) or ("blend" if auto else "error"),
-        "confidence": (base and base.confidence) or DEFAULT_CONFIDENCE,
+        "confidence": confidence,
         "folds": None if auto and row_count >= MANY_ROWS else DEFAULT_FOLDS,
-        "metric": "cost" if has_costs else "blend" if on_blend else "error",
-        "se_rule": AUTO_SE_RULE if auto and selection == "cross_validation" else 0.0,
+        "metric": "cost" if has_costs else risk or "error",
+        "se_rule": AUTO_SE_RULE if slack else 0.0,
     }
     chosen = defaults | given
     return Options(
         **growth,
         pruning=pruning,
-        risk=chosen["risk"] if pruning == "cost_complexity" else None,
+        risk=risk,
         confidence=chosen["confidence"] if "pessimistic" in (pruning, selection) else None,
         selection=selection,
         folds=chosen["folds"] if selection == "cross_validation" else None,

@@ -68,6 +68,11 @@ def matching_levels(alphas: Floats, fold_alphas: Floats) -> Ints:
     return np.searchsorted(fold_alphas[1:], np.append(first, middles), side="right")
 
 
+def levels_within(leaves: Ints, fold_leaves: Ints) -> Ints:
+    """[level]: the fold's largest tree that has no more leaves."""
+    return np.searchsorted(-fold_leaves, -leaves)
+
+
 def select(
     tree: Tree, alphas: Floats, leaves: Ints, estimate: Estimate | None, options: Options
 ) -> Selection:

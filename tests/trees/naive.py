@@ -188,7 +188,8 @@ class Grower:
         return list(found), list(found.values())
 
     def cut(self, rows, column, final):
-        tenth = min(25, 0.1 * weight(rows) / self.problem.class_count) - EPSILON
+        tenth = 0.1 * weight(rows) / self.problem.class_count
+        tenth = min(5 if self.hedged else 25, tenth) - EPSILON
         pairs, sides = self.cuts(rows, column, max(self.min_leaf, tenth * self.by_ratio))
         if not pairs:
             return [], 0
@@ -198,11 +199,13 @@ class Grower:
         rank = self.distinct[column].index
         widths = np.array([rank(high) - rank(low) for low, high in pairs])
         shortfalls = np.array(impurities) - impurities[best]
-        posterior = widths * np.maximum(0, 1 - shortfalls / 18) ** 8
-        bits = math.log2(widths.sum() / posterior.sum()) / 0.7
-        if final and impurities[best] > 1e-6:
-            valleys = np.cumsum(shortfalls > 5 + 1e-6)
-            hill = np.cumsum(posterior * (valleys == valleys[best]) * (shortfalls <= 5 + 1e-6))
+        closeness = np.maximum(0, 1 - shortfalls / 18)
+        bits = -1.8 * math.log2(np.average(closeness**8, weights=widths))
+        pure = [weight(side) for side in sides[best] if len({row[1] for row in side}) == 1]
+        if final and len(pure) < 2 and max(pure, default=0) < 10:
+            valleys = np.cumsum(shortfalls >= 9.9)
+            on_hill = (valleys == valleys[best]) & (shortfalls < 9.9)
+            hill = np.cumsum(widths * closeness**4 * on_hill)
             best = int(np.argmax(hill >= hill[-1] * (0.5 - 1e-6)))
         return [sum(pairs[best]) / 2], bits
 

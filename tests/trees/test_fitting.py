@@ -114,7 +114,7 @@ def test_id3_grows_the_textbook_tree():
 @pytest.mark.parametrize("algorithm", ["auto", "c4.5", "cart"])
 def test_the_weather_table_gets_a_tree_that_fits_it(algorithm):
     fitted = train(*numbers(WEATHER, PLAY, WEATHER), algorithm=algorithm)
-    assert fitted.levels.train_error[fitted.selection.level] <= 1 / 14
+    assert fitted.levels.train_error[fitted.selection.level] == 0
 
 
 @pytest.mark.parametrize("missing", ["branch", "fractional", "impute", "impute_by_class"])

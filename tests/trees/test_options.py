@@ -10,7 +10,7 @@ from service.trees import resolve_options
     ("given", "facts", "expected"),
     [
         ({}, {}, {"risk": "blend", "selection": "cross_validation", "metric": "blend", "folds": 5}),
-        ({}, {"row_count": 20}, {"selection": "pessimistic", "confidence": 0.25}),
+        ({}, {"row_count": 20}, {"selection": "pessimistic", "confidence": 0.5}),
         ({}, {"row_count": 10**6}, {"selection": "cross_validation", "folds": None}),
         ({}, {"has_costs": True}, {"metric": "cost"}),
         ({}, {"has_validation": True}, {"selection": "holdout", "validation_fraction": None}),
@@ -18,6 +18,7 @@ from service.trees import resolve_options
         ({"algorithm": "id3"}, {}, {"numeric_split": "intervals", "risk": "error"}),
         ({"algorithm": "cart", "min_leaf": None}, {}, {"criterion": "gini", "min_leaf": 1}),
         ({"pruning": "reduced_error"}, {}, {"selection": "holdout", "validation_fraction": 0.2}),
+        ({"risk": "error"}, {}, {"metric": "error", "se_rule": 0}),
         ({"confidence": 0.1}, {}, {"pruning": "pessimistic", "risk": None}),
     ],
 )
