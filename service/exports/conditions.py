@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from service.exports.wording import phrase, readable
+from service.exports.wording import phrase, readable, spellings
 from service.model import Model
 from service.schema import Feature, spell
 from service.trees import STOP
@@ -68,6 +68,11 @@ class Condition(NamedTuple):
             case _:
                 text = f"{name} {op} {spell(value)}"
         return f"{text} or missing" if self.missing else text
+
+    @property
+    def spellings(self) -> list[str]:
+        """Every text that a program should take for one of the categories."""
+        return [text for category in self.categories for text in spellings(category)]
 
     @property
     def possible(self) -> bool:

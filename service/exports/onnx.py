@@ -10,10 +10,10 @@ import orjson
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from service.exports.walk import Pruned, Step, inexpressible
+from service.exports.wording import spellings
 from service.model import Model
 from service.schema import Feature
 
-OUTPUTS = ("prediction", "probabilities", "node")
 BRANCH_LEQ, BRANCH_MEMBER = 0, 6
 ML = "ai.onnx.ml"
 IR_VERSION = 10
@@ -39,6 +39,7 @@ def write(model: Model, level: int) -> bytes:
     _check(pruned)
     # Inputs and inner values share one set of names.
     prefix = pruned.free_prefix("_")
+    output_names = pruned.free_names(["prediction", "probabilities", "node"])
     # A lone leaf still needs a column, for the number of rows.
     columns, ends = pruned.tested or [features[0]], pruned.ends()
     labels = np.array(
@@ -51,7 +52,7 @@ def write(model: Model, level: int) -> bytes:
     )
     tables = [
         numpy_helper.from_array(answer, prefix + name)
-        for name, answer in zip(OUTPUTS, answers, strict=True)
+        for name, answer in zip(output_names, answers, strict=True)
     ]
     coded = {
         feature.name: f"{prefix}codes{index}"
@@ -66,7 +67,7 @@ def write(model: Model, level: int) -> bytes:
         helper.make_node("TreeEnsemble", [x], [found], domain=ML, **_tree(pruned, columns, ends)),
         helper.make_node("Reshape", [found, shape], [flat]),
         helper.make_node("Cast", [flat], [end], to=TensorProto.INT64),
-        *(helper.make_node("Gather", [prefix + name, end], [name]) for name in OUTPUTS),
+        *(helper.make_node("Gather", [prefix + name, end], [name]) for name in output_names),
     ]
     inputs = [
         helper.make_tensor_value_info(
@@ -78,7 +79,7 @@ def write(model: Model, level: int) -> bytes:
     ]
     outputs = [
         helper.make_tensor_value_info(name, table.data_type, ["N", *table.dims[1:]])
-        for name, table in zip(OUTPUTS, tables, strict=True)
+        for name, table in zip(output_names, tables, strict=True)
     ]
     constants = [*tables, numpy_helper.from_array(np.array([-1]), shape)]
     document = helper.make_model(
@@ -99,17 +100,19 @@ def _check(pruned: Pruned) -> None:
     if not pruned.schema.features:
         raise inexpressible("ONNX", "it has no features, and a graph needs an input")
     for feature in pruned.schema.features:
-        if feature.name in ("", *OUTPUTS):
+        if feature.name in ("", "prediction"):
             raise inexpressible(
                 "ONNX",
-                f"an input cannot be named {feature.name!r}, which is empty or an output's name",
+                f"an input cannot be named {feature.name!r}, which is empty or the label's name",
                 "Rename the column and train again, or use format=python",
             )
 
 
 def _encoder(feature: Feature, output: str) -> NodeProto:
     """Strings to codes, as the learner has them: NaN for a gap, and -1 for the unseen."""
-    codes = {"": nan} | {category: code for code, category in enumerate(feature.categories)}
+    codes = {"": nan} | {
+        text: code for code, each in enumerate(feature.categories) for text in spellings(each)
+    }
     return helper.make_node(
         "LabelEncoder",
         [feature.name],

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape, quoteattr
 from service.exports.conditions import Condition
 from service.exports.walk import Pruned, inexpressible
 from service.model import Model
-from service.schema import Feature, Schema, spell
+from service.schema import Feature
 
 # XML parsers refuse elements that nest too far, from 100 deep in Java, so a deeper tree is flat.
 MAX_DEPTH = 80
@@ -21,7 +21,7 @@ _PLAIN = re.compile(r'[^\s"\\]+( [^\s"\\]+)*')
 def write(model: Model, level: int) -> str:
     pruned, schema = Pruned(model, level), model.schema
     pruned.require_one_path("PMML")
-    target, labels = quoteattr(schema.target), [quoteattr(spell(c)) for c in schema.classes]
+    target, labels = quoteattr(schema.target), list(map(quoteattr, model.class_names))
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         '<PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4">',
@@ -40,7 +40,7 @@ def write(model: Model, level: int) -> str:
         *(f"<MiningField name={quoteattr(feature.name)}/>" for feature in schema.features),
         f'<MiningField name={target} usageType="target"/>',
         "</MiningSchema>",
-        *_outputs(schema),
+        *_outputs(pruned),
         *_nodes(pruned, labels, flat=model.fit.levels.depth[level] > MAX_DEPTH),
         "</TreeModel>",
         "</PMML>\n",
@@ -62,24 +62,18 @@ def _field(feature: Feature) -> str:
     )
 
 
-def _outputs(schema: Schema) -> Iterator[str]:
-    """Inputs and outputs share one set of names."""
-    taken = {schema.target, *(feature.name for feature in schema.features)}
-
-    def name(wanted: str) -> str:
-        while wanted in taken:
-            wanted += "_"
-        taken.add(wanted)
-        return quoteattr(wanted)
-
+def _outputs(pruned: Pruned) -> Iterator[str]:
+    schema, labels = pruned.schema, pruned.model.class_names
+    wanted = [f"predicted_{schema.target}", *(f"probability_{label}" for label in labels)]
+    predicted, *names = map(quoteattr, pruned.free_names(wanted, [schema.target]))
     yield "<Output>"
     yield (
-        f'<OutputField name={name("predicted_" + schema.target)} feature="predictedValue"'
+        f'<OutputField name={predicted} feature="predictedValue"'
         f' optype="categorical" dataType="{_TYPES[type(schema.classes[0])]}"/>'
     )
-    for label in map(spell, schema.classes):
+    for name, label in zip(names, labels, strict=True):
         yield (
-            f'<OutputField name={name("probability_" + label)} feature="probability"'
+            f'<OutputField name={name} feature="probability"'
             f' value={quoteattr(label)} optype="continuous" dataType="double"/>'
         )
     yield "</Output>"
@@ -105,7 +99,7 @@ def _nodes(pruned: Pruned, labels: list[str], flat: bool) -> Iterator[str]:
 
 
 def _predicate(condition: Condition) -> str:
-    field = quoteattr(condition.feature.name)
+    field, texts = quoteattr(condition.feature.name), condition.spellings
 
     def simple(operator: str, value: str | None = None) -> str:
         operand = "" if value is None else f" value={quoteattr(value)}"
@@ -116,17 +110,17 @@ def _predicate(condition: Condition) -> str:
             return simple("isMissing")
         case "present":
             test = simple("isNotMissing")
-        case "in" | "not in" if all(map(_PLAIN.fullmatch, condition.categories)):
-            values = escape(" ".join(f'"{category}"' for category in condition.categories))
+        case "in" | "not in" if all(map(_PLAIN.fullmatch, texts)):
+            values = escape(" ".join(f'"{text}"' for text in texts))
             test = (
                 f"<SimpleSetPredicate field={field}"
                 f' booleanOperator="{"isNotIn" if condition.negated else "isIn"}">'
                 f'<Array type="string">{values}</Array></SimpleSetPredicate>'
             )
         case "not in":
-            test = _join("and", [simple("notEqual", each) for each in condition.categories])
+            test = _join("and", [simple("notEqual", each) for each in texts])
         case "in" | "=":
-            test = _join("or", [simple("equal", each) for each in condition.categories])
+            test = _join("or", [simple("equal", each) for each in texts])
         case _:
             bounds = ("greaterThan", condition.low), ("lessOrEqual", condition.high)
             test = _join("and", [simple(op, repr(x)) for op, x in bounds if abs(x) < inf])

@@ -69,11 +69,7 @@ def _blend(ends):
 
 
 def _category(cell):
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return {{"True": "true", "False": "false"}}.get(str(cell), str(cell))
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def _seconds(cell):
@@ -117,7 +113,7 @@ def _splits(pruned: Pruned) -> Iterator[str]:
     for node, split in pruned.splits.items():
         feature, branches, remark = split.stop.feature, split.branches, ""
         if feature.type == "categorical":
-            tests = repr({c: child for child, each in branches.items() for c in each.categories})
+            tests = repr({c: child for child, each in branches.items() for c in each.spellings})
         else:
             cuts = [each.high for each in branches.values() if each.high < inf]
             tests = repr((cuts, min(branches)))

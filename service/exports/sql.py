@@ -27,6 +27,12 @@ def write(
         )
     engine, pruned = BY_NAME[dialect], Pruned(model, level)
     _check(pruned, engine)
+    if id_column in ("prediction", "node"):
+        raise Invalid(
+            "invalid_option",
+            f"The result has a column {id_column!r} of its own. Give id_column another name in a "
+            "view, and score that.",
+        )
 
     # What each row carries through the subqueries, by names that no feature has.
     prefix = pruned.free_prefix("row_")
@@ -101,10 +107,9 @@ def _predicate(condition: Condition, engine: Dialect) -> str:
             return f"{column} IS NULL"
         case "present":
             test = f"{column} IS NOT NULL"
-        case "=":
-            test = f"{column} = {engine.text(condition.value)}"
-        case "in" | "not in" as op:
-            test = f"{column} {op.upper()} ({', '.join(map(engine.text, condition.categories))})"
+        case "=" | "in" | "not in":
+            texts = ", ".join(map(engine.text, condition.spellings))
+            test = f"{column} {'NOT IN' if condition.negated else 'IN'} ({texts})"
         case _:
             literal = engine.date if condition.feature.type == "datetime" else engine.double
             bounds = (">", condition.low), ("<=", condition.high)

@@ -112,10 +112,15 @@ class PostgreSQL(Dialect):
         if feature.type == "numeric":
             # PostgreSQL sorts NaN above every number.
             return f"NULLIF(CAST({column} AS double precision), 'NaN')"
-        if feature.type == "datetime":
-            # Of the date and time types, only this needs no cast that uses the session's zone.
-            return f"EXTRACT(EPOCH FROM {column})"
-        return f"NULLIF(CAST({column} AS text), '')"
+        text = f"NULLIF(CAST({column} AS text), '')"
+        if feature.type == "categorical":
+            return text
+        # A moment with no zone is in UTC, but a cast to timestamptz would give it the session's.
+        return (
+            f"CASE WHEN pg_typeof({column}) = 'timestamptz'::regtype"
+            f" OR {text} ~ ':[0-9.]+ ?[-+Z]' THEN EXTRACT(EPOCH FROM CAST({column} AS timestamptz))"
+            f" WHEN {text} IS NOT NULL THEN EXTRACT(EPOCH FROM CAST({column} AS timestamp)) END"
+        )
 
     def double(self, number: float) -> str:
         return f"{number!r}::float8"

@@ -1,6 +1,6 @@
 """The tree at one level, and the walk over it that every format is written from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -37,7 +37,6 @@ class Pruned:
         self.tested: list[Feature] = [
             self.schema.features[index] for index in np.unique(tree.nodes["feature"][internal])
         ]
-        self.probabilities = tree.probabilities
         self.decisions: list[int] = tree.decisions.tolist()
         self.supports: list[float] = tree.weights.tolist()
         self.class_names = [phrase(name) for name in model.class_names]
@@ -82,6 +81,16 @@ class Pruned:
         while any(feature.name.lower().startswith(prefix) for feature in self.schema.features):
             prefix += "_"
         return prefix
+
+    def free_names(self, wanted: list[str], also_taken: Iterable[str] = ()) -> list[str]:
+        """Names for outputs, each lengthened until no feature or earlier output has it."""
+        taken, names = {*also_taken, *(feature.name for feature in self.schema.features)}, []
+        for name in wanted:
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            names.append(name)
+        return names
 
     def require_one_path(self, format: str) -> None:
         if self.spreads:

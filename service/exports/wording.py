@@ -7,6 +7,7 @@ from service.tables import date_text
 
 MILLION = 1_000_000
 _AMBIGUOUS = re.compile(r'^$|^ | $|[,{}"]')
+_WHOLE = re.compile("0|-?[1-9][0-9]*")
 
 
 def phrase(text: str) -> str:
@@ -15,6 +16,13 @@ def phrase(text: str) -> str:
         return text
     escaped = text.replace("\\", "\\\\").replace('"', '\\"')
     return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in escaped) + '"'
+
+
+def spellings(category: str) -> tuple[str, ...]:
+    """The category, and the texts that were read as it in training: TRUE for true, 7.0 for 7."""
+    if category in ("false", "true"):
+        return category, category.title(), category.upper()
+    return (category, f"{category}.0") if _WHOLE.fullmatch(category) else (category,)
 
 
 def microseconds(seconds: float) -> int:

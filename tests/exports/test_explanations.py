@@ -4,13 +4,13 @@ import pytest
 
 from service import trees
 from service.exports import explain
-from tests.exports.engines import records
+from tests.exports.engines import dated, records
 from tests.exports.models import Ask, build, generated, loans, probes
 
 
 def explained(model, values, level=0):
     nodes = trees.predict(model.fit.tree, values, level).nodes
-    rows = records(model, values, lambda moment: moment.isoformat().removesuffix("T00:00:00"))
+    rows = dated(records(model, values), lambda at: at.isoformat().removesuffix("T00:00:00"))
     return explain(model, values, level, nodes, lambda row, name: rows[row][name])
 
 

@@ -58,13 +58,29 @@ def test_labels_keep_their_type(engine, classes):
 
 def test_costs_decide_the_label(engine):
     model = build(Ask(0, [1.0], [[1, 99], [20, 80]]), costs=[[0.0, 8.0], [1.0, 0.0]])
-    labels, _, _ = engine(model, 0, np.array([[0.0, 2.0]] * 4))
+    labels, _, _ = engine(model, 0, engines.records(model, np.array([[0.0, 2.0]] * 4)))
     assert list(labels) == ["good", "bad"]
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_awkward_names_and_values_stay_text(engine, seed):
     assert_agrees(engine, generated(seed, AWKWARD_FEATURES, AWKWARD, target="<&'\">"), 0)
+
+
+@pytest.mark.parametrize("respell", [str.upper, str.title, lambda text: text.replace("7", "7.0")])
+def test_booleans_and_whole_numbers_may_be_spelt_as_in_the_training_file(engine, respell):
+    def model(spelling):
+        feature = Feature("x", "categorical", tuple(map(spelling, ("-7", "7", "false", "true"))))
+        return build(Ask(0, [(0, 0), (1, 1), (2, 1), (3, 0)], [[9, 0], [0, 9]]), (feature,))
+
+    rows = engines.records(model(respell), np.array([[0.0, 1.0, 2.0, 3.0]]))
+    labels, _, _ = engine(model(str), 0, rows)
+    assert list(labels) == ["bad", "good", "good", "bad"]
+
+
+def test_features_may_have_the_names_of_outputs(engine):
+    features = tuple(Feature(name, "numeric") for name in ("node", "node_", "probabilities"))
+    assert_agrees(engine, generated(0, features), 0)
 
 
 def test_a_tree_thousands_deep_agrees(engine):
@@ -91,7 +107,7 @@ def test_a_model_that_spreads_gaps_is_refused_with_the_reason(format):
     ("format", "model", "reason"),
     [
         ("onnx", lambda: chain(4500), "over 5,000 tests"),
-        ("onnx", lambda: build([1, 0], (Feature("node", "numeric"),)), "cannot be named 'node'"),
+        ("onnx", lambda: build([1, 0], (Feature("prediction", "numeric"),)), "cannot be named"),
         ("onnx", lambda: build([1, 0], ()), "no features"),
         ("pmml", lambda: build([1, 0], target="bell\a"), "XML forbids"),
         ("sql", lambda: build([1, 0], classes=("a\0", "b")), "cannot be a name"),
@@ -120,6 +136,7 @@ def test_an_export_names_its_version_and_level(format):
         ("text", 4, {}, "no prune level 4"),
         ("text", 0, {"table": "t"}, "Only format=sql takes table"),
         ("sql", 0, {"dialect": "oracle"}, "Use sqlite or postgresql"),
+        ("sql", 0, {"id_column": "node"}, "a column 'node' of its own"),
         ("sql", 0, {"table": ""}, "cannot be a name"),
         ("sql", 0, {"id_column": "a\0"}, "cannot be a name"),
     ],

@@ -94,3 +94,15 @@ def test_postgresql_takes_nan_for_a_gap_and_ignores_the_session_zone():
                 (7, 'NaN', NULL), (8, 1, '2026-01-31 12:00Z'), (9, 1, '2026-01-31 12:00')""")
         rows = connection.execute(query).fetchall()
     assert [(row[0], row[2]) for row in rows] == [(7, 0), (8, 3), (9, 4)]
+
+
+@pytest.mark.postgresql
+def test_postgresql_reads_dates_in_a_text_column():
+    model = build(Ask(2, [NOON], [NO, YES]))
+    query = export(model, "sql", 0, dialect="postgresql").content.decode()
+    with engines.postgresql_connection() as connection:
+        connection.execute("""SET timezone = 'America/New_York';
+            CREATE TEMPORARY TABLE input (since text);
+            INSERT INTO input VALUES ('2026-01-31'), ('2026-01-31T12:00:00'),
+                ('2026-01-31T14:00:00+02:00'), ('2026-01-31 12:00:00.000001Z'), (''), (NULL)""")
+        assert [row[1] for row in connection.execute(query)] == [1, 1, 1, 2, 0, 0]
