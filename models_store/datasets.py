@@ -71,7 +71,6 @@ def insert(connection: Connection, new: NewDataset, *, inline: bool) -> str:
             "id": dataset_id,
             "row_count": new.row_count,
             "column_count": new.column_count,
-            "byte_count": len(new.parquet),
             "inline": inline,
             "created_at": time.time(),
             "description": new.description,

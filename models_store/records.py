@@ -36,7 +36,6 @@ class Dataset:
     id: str
     row_count: int
     column_count: int
-    byte_count: int
     description: Document
     inline: bool  # came with a training request, and goes with the last version that uses it
     created_at: float

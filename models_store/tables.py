@@ -47,7 +47,6 @@ datasets = Table(
     Column("id", Text, primary_key=True),
     _required("row_count", BigInteger),
     _required("column_count", Integer),
-    _required("byte_count", BigInteger),
     _required("inline", Boolean),
     _required("created_at", Double, index=True),
     _required("description", JSON),

@@ -32,7 +32,6 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("row_count", sa.BigInteger(), nullable=False),
         sa.Column("column_count", sa.Integer(), nullable=False),
-        sa.Column("byte_count", sa.BigInteger(), nullable=False),
         sa.Column("inline", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("description", sa.JSON(), nullable=False),

@@ -13,7 +13,6 @@ def test_a_table_comes_back_whole_whatever_its_chunks(store, monkeypatch, size):
     dataset = store.datasets.create(table(content))
     assert store.datasets.parquet(dataset.id) == content
     assert store.datasets.get(dataset.id) == dataset
-    assert dataset.byte_count == size
 
 
 def test_datasets_are_listed_newest_first_with_their_users(store):
