@@ -2,7 +2,7 @@
 
 import re
 
-from sqlalchemy import func, select, tuple_
+from sqlalchemy import func, select
 
 from models_store import aliases, rows
 from models_store.database import Database
@@ -47,18 +47,26 @@ class Catalog:
 
     def models(self, limit: int, offset: int = 0) -> Page[ModelSummary]:
         """In order of name."""
-        name = versions.c.name
-        query = select(name, func.count(), func.max(versions.c.number)).group_by(name)
+        name, number = versions.c.name, versions.c.number
+        page = (
+            select(name, func.count().label("size"), func.max(number).label("last"))
+            .group_by(name)
+            .order_by(name)
+            .limit(limit)
+            .offset(offset)
+            .subquery()
+        )
+        query = (
+            select(page.c.size, *rows.VERSION_COLUMNS)
+            .join_from(page, versions, (name == page.c.name) & (number == page.c.last))
+            .order_by(name)
+        )
         with self._database.read() as connection:
-            found = connection.execute(query.order_by(name).limit(limit).offset(offset)).all()
-            names = [row.name for row in found]
-            last = tuple_(name, versions.c.number).in_([(each, top) for each, _, top in found])
-            latest = {
-                version.name: version
-                for version in rows.newest_versions(connection, name.in_(names), last, limit=None)
+            items = {
+                row.name: ModelSummary(row.name, row.size, Version(*row[1:]), [])
+                for row in connection.execute(query)
             }
-            items = {each: ModelSummary(each, count, latest[each], []) for each, count, _ in found}
-            for alias in aliases.of_models(connection, names):
+            for alias in aliases.of_models(connection, list(items)):
                 items[alias.name].aliases.append(alias)
             total = rows.count(connection, select(name).distinct().subquery())
             return Page(list(items.values()), total)
