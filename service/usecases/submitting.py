@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from models_store import Idempotency, Missing, NewDataset, Version
+from models_store import Dataset, Idempotency, Missing, NewDataset, Version
 from service import tables
 from service.errors import Conflict, Fault, Invalid, Refusal
 from service.schema import Schema
@@ -15,7 +15,10 @@ from service.usecases.documents import Document
 from service.usecases.training import Request
 
 DEFAULT_WAIT = 20.0
-# A larger stored table is read by its trainer alone, so that it is never in memory twice.
+# A stored table of this size is checked before it gets a version number. Reading a larger one here
+# too would delay its job, so it is checked only if no trainer has begun by the time to answer.
+CHECKED_FIRST_CELLS = 250_000
+# Past this size only its trainer reads it, so that it is never in memory twice.
 CHECKED_CELLS = 20_000_000
 
 
@@ -37,9 +40,10 @@ def train(
         return documents.version_document(_wait(context, earlier, request))
     _refuse_same_rows(source, validation)
 
-    if isinstance(source, str) and not isinstance(validation, tables.Table):
-        # A trainer is about to read these rows, so reading them here too would only delay it.
-        accepted = _check_names(context, request, source, validation)
+    stored = context.store.datasets.get(source) if isinstance(source, str) else None
+    is_large = stored and stored.row_count * stored.column_count > CHECKED_FIRST_CELLS
+    if stored and is_large and not isinstance(validation, tables.Table):
+        accepted = _check_names(request, stored, validation)
     else:
         accepted = _check_rows(context, request, source, validation)
     version = context.store.versions.queue(
@@ -92,14 +96,11 @@ def prune(
     return _outcome(context, version, request, rows_checked=True)
 
 
-def _check_names(
-    context: Context, request: Request, dataset: str, validation: str | None
-) -> _Accepted:
-    stored = context.store.datasets.get(dataset)
+def _check_names(request: Request, stored: Dataset, validation: str | None) -> _Accepted:
     names = [column["name"] for column in stored.description["columns"]]
     tables.check_columns(names, **training.column_roles(request))
     options = training.learner_options(request, stored.row_count, validation is not None)
-    return _Accepted(dataset, validation, options, rows_checked=False)
+    return _Accepted(stored.id, validation, options, rows_checked=False)
 
 
 def _check_rows(

@@ -3,6 +3,7 @@
 import csv
 import uuid
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -10,8 +11,10 @@ import msgspec
 import numpy as np
 
 from service.api import create_app
+from service.jobs import JobQueue, Trainer
 from service.usecases.context import Context
 from service.usecases.model_cache import ModelCache
+from service.usecases.training import run_job
 from tests.support.servers import KEYS
 
 VOTES = Path(__file__).parents[2] / "examples" / "votes.csv"
@@ -112,11 +115,18 @@ def url(version, part=""):
     return f"/v1/models/{version['name']}:{version['version']}{part}"
 
 
-def in_process(store, settings, **changes):
-    """The application with no trainer, so that a job stays queued until the test runs it."""
+def run_jobs(context):
+    lane = JobQueue(context.store, 0).general
+    Trainer("test", context.store, context.settings, lane, partial(run_job, context)).sweep()
+
+
+def in_process(store, settings, trains=False, **changes):
+    """The application. A job stays queued until the test runs it, unless it `trains` at once."""
     keys = ",".join(f"{scope}:{scope}:{secret}" for scope, secret in KEYS.items())
     settings = msgspec.structs.replace(settings, api_keys=keys, **changes)
-    context = Context(settings, store, ModelCache(store, 1 << 26), lambda version: None)
+    context = Context(
+        settings, store, ModelCache(store, 1 << 26), lambda _: trains and run_jobs(context)
+    )
     transport = httpx.WSGITransport(create_app(context))
     client = httpx.Client(transport=transport, base_url="http://localhost", headers=bearer("write"))
     return context, Api(client)

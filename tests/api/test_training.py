@@ -1,21 +1,15 @@
 import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 import pytest
 
-from service.jobs.queue import JobQueue
-from service.jobs.trainer import Trainer
-from service.usecases.training import run_job
-from tests.api.calls import VOTES, in_process, loans, new_name, ok, refused, url, votes
+from service.usecases import submitting
+from tests.api.calls import VOTES, in_process, loans, new_name, ok, refused, run_jobs, url, votes
 
 LOANS = loans()
-
-
-def run_jobs(context):
-    lane = JobQueue(context.store, 0).general
-    Trainer("test", context.store, context.settings, lane, partial(run_job, context)).sweep()
 
 
 def tree_of(api, version):
@@ -125,11 +119,24 @@ def test_a_request_with_no_usable_table_is_refused_and_leaves_nothing(api, store
     assert api.train(dirty, ignore=["income"])["status"] == "ready"
 
 
-def test_a_refusal_by_the_trainer_uses_up_no_version_number(api):
-    name = new_name()
+def test_refused_requests_among_good_ones_use_up_no_version_numbers(api, stored_loans):
+    ask = partial(api.ask, dataset=stored_loans, name=new_name())
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(lambda target: ask(target=target), ["income", "status"] * 4))
+    assert {answer.status_code for answer in answers[::2]} == {422}
+    assert sorted(ok(answer, 201)["version"] for answer in answers[1::2]) == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("has_trainer", [True, False])
+def test_a_large_stored_table_that_is_refused_late_leaves_nothing(
+    store, settings, monkeypatch, has_trainer
+):
+    monkeypatch.setattr(submitting, "CHECKED_FIRST_CELLS", 0)
+    _, api = in_process(store, settings, trains=has_trainer)
+    ask = partial(api.ask, None, {"Idempotency-Key": "k"}, dataset=api.upload(LOANS), name="a")
     with api.leaving_nothing():
-        refused(api.ask(LOANS[:1], name=name, validation_fraction=0.5), 422, "validation_fraction")
-    assert api.train(LOANS, name=name)["version"] == 1
+        refused(ask(target="income", wait=0), 422, "income")
+    assert ask(wait=0).json()["version"] == 1
 
 
 def test_a_job_that_is_not_done_in_time_is_polled(store, settings):
@@ -146,13 +153,16 @@ def test_a_job_that_is_not_done_in_time_is_polled(store, settings):
     assert (ready["status"], ready["options"]) == ("ready", queued["options"])
 
 
-def test_a_job_that_fails_after_its_202_says_why(store, settings):
+def test_a_job_that_fails_after_its_202_says_why(store, settings, monkeypatch):
+    monkeypatch.setattr(submitting, "CHECKED_FIRST_CELLS", 0)
+    monkeypatch.setattr(submitting, "CHECKED_CELLS", 0)
     context, api = in_process(store, settings)
-    retry = partial(api.ask, LOANS[:1], {"Idempotency-Key": "k"}, name="a", wait=0)
-    queued = ok(retry(validation_fraction=0.5), 202)
+    options = {"dataset": api.upload(LOANS), "name": "a", "target": "income", "wait": 0}
+    retry = partial(api.ask, None, {"Idempotency-Key": "k"}, **options)
+    queued = ok(retry(), 202)
     run_jobs(context)
-    assert ok(retry(validation_fraction=0.5), 202)["status"] == "failed"
-    assert "validation_fraction" in api.read(queued)["failure"]["detail"]
+    assert ok(retry(), 202)["status"] == "failed"
+    assert "income" in api.read(queued)["failure"]["detail"]
 
 
 def test_a_full_queue_says_when_to_retry_and_a_cancelled_job_makes_room(store, settings):
