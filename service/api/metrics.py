@@ -97,7 +97,9 @@ class _Scrape:
             if name == "secateur_request_duration_seconds_count":
                 requests.add_metric((labels["operation"], labels["status"]), value)
 
-        jobs = GaugeMetricFamily("secateur_jobs", "Unfinished training jobs.", labels=("status",))
+        jobs = GaugeMetricFamily(
+            "secateur_queue_depth", "Unfinished training jobs.", labels=("status",)
+        )
         for status, count in self._jobs_by_status.items():
             jobs.add_metric((status,), count)
         return [requests, *counted, jobs]

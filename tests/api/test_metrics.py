@@ -52,4 +52,7 @@ def test_series_past_the_limit_are_counted_together(monkeypatch):
 def test_the_queues_depth_is_read_from_the_store(store, settings):
     stored.queue(store)
     found = samples(in_process(store, settings)[1].get("/metrics").text)
-    assert (found["secateur_jobs", "queued"], found["secateur_jobs", "training"]) == (1, 0)
+    assert (found["secateur_queue_depth", "queued"], found["secateur_queue_depth", "training"]) == (
+        1,
+        0,
+    )
