@@ -23,7 +23,7 @@ class Aliases:
             version = rows.version(connection, name, number)
             if version.status != "ready":
                 raise WrongState(
-                    "not_ready",
+                    "model_not_ready",
                     f"The status of {name}:{number} is {version.status}. "
                     "An alias can only point at a ready version.",
                 )

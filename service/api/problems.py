@@ -1,5 +1,6 @@
 """The one place where an error becomes an HTTP answer: RFC 9457 problem+json."""
 
+import errno
 import json
 import logging
 from dataclasses import asdict, dataclass, field
@@ -13,17 +14,16 @@ from service import errors
 
 MEDIA_TYPE = "application/problem+json"
 RETRY = {"Retry-After": "5"}
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 STATUSES: dict[type[Exception], int] = {
     errors.Malformed: 400,
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
-    errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.UnsupportedMedia: 415,
     errors.Invalid: 422,
-    errors.Busy: 429,
     models_store.Missing: 404,
     models_store.WrongState: 409,
     models_store.KeyReused: 422,
@@ -46,6 +46,7 @@ class Problem:
 
     def body(self) -> bytes:
         document: dict[str, object] = {
+            "type": "about:blank",
             "title": HTTPStatus(self.status).phrase,
             "status": self.status,
             "code": self.code,
@@ -68,6 +69,10 @@ def problem(error: Exception) -> Problem:
     if isinstance(error, HTTPException):
         return _from_werkzeug(error)
     log.error("The request failed", exc_info=error)
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return Problem(
+            507, "disk_full", "The server's disk is full. Free some space in its TMPDIR."
+        )
     detail = "The service failed. Its log has the cause, under this answer's X-Request-Id."
     return Problem(500, "internal_error", detail)
 

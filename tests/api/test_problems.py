@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from models_store import StoreFull, StoreUnavailable
@@ -27,6 +29,7 @@ def test_an_endpoint_with_no_options_refuses_any(api):
         (RuntimeError("SELECT secret"), 500),
         (StoreUnavailable("store_unavailable", "Try again."), 503),
         (StoreFull("store_full", "Free some space."), 507),
+        (OSError(errno.ENOSPC, "No space left on device"), 507),
     ],
 )
 def test_a_failure_is_logged_and_shows_no_insides(

@@ -66,6 +66,7 @@ class Problem(Answer):
 
     optional = ("errors",)
 
+    type = text("Always `about:blank`: `code` tells problems apart.")
     title = text("The name of the HTTP status.")
     status = count("The HTTP status.")
     code = text("Stable, for programs.")
