@@ -21,7 +21,7 @@ class Whole(fields.Integer):
     """Takes 3 and 3.0, where marshmallow's Integer would also round 3.7 down."""
 
     def __init__(self, about: str, low: int = 0, high: int = LARGEST, **kwargs: Any) -> None:
-        within = validate.Range(low, high)
+        within = validate.Range(low, high, error="Must be from {min} to {max}.")
         super().__init__(strict=True, validate=within, metadata={"description": about}, **kwargs)
 
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> int:
@@ -113,7 +113,7 @@ class OptionsSchema(Schema):
         return any(field.required for field in self.fields.values())
 
     def _unknown(self, name: str) -> Invalid:
-        nearest = difflib.get_close_matches(name[:100].lower(), self.fields, n=1)
+        nearest = difflib.get_close_matches(name[:100].lower(), self.fields, n=1, cutoff=0.5)
         known = ", ".join(self.fields) or "none"
         advice = f"Did you mean `{nearest[0]}`?" if nearest else f"The options here are: {known}."
         return Invalid("unknown_option", f"There is no option `{name[:100]}`. {advice}")
@@ -122,7 +122,9 @@ class OptionsSchema(Schema):
 def _from_text(field: fields.Field[Any], value: str) -> Any:
     """A query string or a form holds other types as JSON text, or a list as a name repeated."""
     if isinstance(field, fields.String | Scalar):
-        return value or None
+        # Where any text will do, `null` may be a column's name or a label.
+        is_choice = any(isinstance(each, validate.OneOf) for each in field.validators)
+        return None if not value or (is_choice and value == "null") else value
     if isinstance(field, fields.List) and not value.lstrip().startswith("[") and value != "null":
         return [value] if value else None
     try:

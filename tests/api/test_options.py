@@ -43,6 +43,11 @@ def test_null_means_the_default(nothing):
     assert read(*((name, nothing) for name in SCHEMA.fields)) == REQUIRED
 
 
+def test_null_as_text_means_the_default_unless_it_could_be_a_name():
+    nulls = ((name, "null") for name in ("criterion", "max_depth", "features", "weight"))
+    assert read(*nulls) == REQUIRED | {"weight": "null"}
+
+
 @pytest.mark.parametrize("value", [True, 2.5, "two", float("nan"), float("inf"), [2], 0, 1 << 64])
 def test_a_whole_number_is_never_guessed(value):
     with pytest.raises(Invalid, match="`min_leaf` is"):
