@@ -20,8 +20,6 @@ from service.usecases.context import Context
 
 def create_app(context: Context, *, no_auth: bool = False) -> Flask:
     app = Flask(__name__, static_folder=None)
-    # A form's field may hold a pruning set. The guard bounds the whole body.
-    app.config["MAX_FORM_MEMORY_SIZE"] = None
     app.extensions["secateur"] = context
     guards.install(app, context, no_auth=no_auth)
     resources = (datasets, training, models, inspection, aliases, predict, inference, health)

@@ -33,12 +33,8 @@ LINGER_SECONDS = 2.0
 ABANDONED = Reply(499, [], b"")
 
 
-def create_asgi_app(context: Context, *, no_auth: bool = False) -> "Application":
-    return Application(context, no_auth)
-
-
 class Application:
-    def __init__(self, context: Context, no_auth: bool) -> None:
+    def __init__(self, context: Context, *, no_auth: bool = False) -> None:
         app = create_app(context, no_auth=no_auth)
         self._bridge = Bridge(app, context.settings)
         self._shortcut = Shortcut(context, app.extensions["guard"])

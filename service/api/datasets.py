@@ -5,6 +5,7 @@ from flask import Response
 from service.api import bodies, guards
 from service.api.operations import Blueprint, Options, answer, current_context, no_content
 from service.api.options import Paging
+from service.api.receiving import IDEMPOTENCY_KEY, receive
 from service.api.schemas.tables import (
     EXAMPLE_TABLE,
     Dataset,
@@ -27,13 +28,14 @@ blueprint = Blueprint(
     example=EXAMPLE_TABLE,
     responses={201: Dataset},
     errors=[404],
-    parameters=[bodies.IDEMPOTENCY_KEY],
+    parameters=[IDEMPOTENCY_KEY],
 )
 def create_dataset() -> Response:
     """Store a table, and see how its columns were typed"""
-    context, sent = current_context(), bodies.read_current(DatasetRequest)
+    context, received = current_context(), receive()
+    sent = bodies.read_table(context, DatasetRequest, received)
     table = sent.table(context, guards.caller())
-    stored = datasets.store(context, table, bodies.idempotency(), **sent.options)
+    stored = datasets.store(context, table, received.idempotency(), **sent.options)
     return answer(stored, 201, Location=f"/v1/datasets/{stored['id']}")
 
 

@@ -97,11 +97,6 @@ def caller() -> Caller:
     return found
 
 
-def require(scope: Scope) -> None:
-    """For a view whose request turns out to need more than the view's own scope."""
-    caller().require(scope)
-
-
 def _guard_request() -> Response | None:
     # With no endpoint, Flask is about to answer 404 or 405.
     scope: Any = None

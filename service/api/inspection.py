@@ -5,6 +5,7 @@ from flask import Response
 from service import exports
 from service.api import bodies, guards
 from service.api.operations import BINARY, Blueprint, Options, answer, current_context
+from service.api.receiving import receive
 from service.api.schemas.inspection import (
     EvaluateRequest,
     Evaluation,
@@ -77,7 +78,8 @@ def list_nodes(ref: str, options: Options) -> Response:
 def evaluate(ref: str) -> Response:
     """Measure a version on labelled rows, at every level"""
     context = current_context()
-    target, sent = context.models.resolve(ref), bodies.read_current(EvaluateRequest)
+    target = context.models.resolve(ref)
+    sent = bodies.read_table(context, EvaluateRequest, receive())
     return answer(evaluation.evaluate(target, sent.table(context, guards.caller()), **sent.options))
 
 

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import orjson
 from flask import Response, request
+from werkzeug.datastructures import MIMEAccept
 
 from service import tables
 from service.api import bodies, guards, metrics
 from service.api.operations import BINARY, Blueprint, current_context
+from service.api.receiving import receive
 from service.api.schemas.prediction import PredictionRequest, Predictions
 from service.usecases.prediction import Answers, predict_table
 
@@ -36,12 +38,12 @@ def predict(ref: str) -> Response:
     """
     context = current_context()
     target = context.models.resolve(ref)
-    sent = bodies.read_current(PredictionRequest)
+    sent = bodies.read_table(context, PredictionRequest, receive())
     table = sent.table(context, guards.caller())
     answers = predict_table(target, table, context.settings, **sent.options)
     metrics.count_answers(answers)
 
-    form = request.accept_mimetypes.best_match((JSON, CSV, tables.ARROW_STREAM), JSON)
+    form = _wanted_form()
     if form == JSON:
         return Response(as_json(answers), mimetype=JSON)
     columns = _columns(answers, sent.options.get("id_column", ""))
@@ -51,6 +53,12 @@ def predict(ref: str) -> Response:
         about = _source(answers) | {"warnings": orjson.dumps(answers.rows.warnings).decode()}
         body = tables.write_arrow(columns, {name: str(value) for name, value in about.items()})
     return Response(body, headers=_headers(answers), mimetype=form)
+
+
+def _wanted_form() -> str:
+    # With a parameter, as in `text/csv; charset=utf-8`, werkzeug would find no match.
+    bare = MIMEAccept((kind.partition(";")[0], rank) for kind, rank in request.accept_mimetypes)
+    return bare.best_match((JSON, CSV, tables.ARROW_STREAM), JSON)
 
 
 def as_json(answers: Answers) -> bytes:

@@ -11,10 +11,11 @@ from urllib.parse import parse_qsl
 
 from models_store import Store
 from service.api import metrics
-from service.api.bodies import read_request
+from service.api.bodies import read_table
 from service.api.bridge import Incoming, Reply
 from service.api.guards import Guard
 from service.api.predict import JSON, as_json
+from service.api.receiving import Received
 from service.api.schemas.prediction import PredictionRequest
 from service.usecases.context import Context
 from service.usecases.prediction import predict_table
@@ -59,7 +60,7 @@ class Shortcut:
         if target is None:
             return None
         pairs = parse_qsl(query.decode(), keep_blank_values=True) if query else ()
-        sent = read_request(context, PredictionRequest, body=body, content_type=JSON, query=pairs)
+        sent = read_table(context, PredictionRequest, Received(body, pairs, JSON))
         table = sent.inline
         if table is None or table.row_count > MAX_ROWS or sent.options.get("explain"):
             return None

@@ -4,6 +4,7 @@ from flask import Response
 
 from service.api import bodies
 from service.api.operations import Blueprint, answer, current_context
+from service.api.receiving import IDEMPOTENCY_KEY, receive
 from service.api.schemas.models import ImportOptions, Version
 from service.api.schemas.tables import EXAMPLE_TABLE
 from service.api.schemas.training import PruneRequest, TrainRequest
@@ -23,17 +24,18 @@ EXPORTED_MODEL = {"title": "ExportedModel", "type": "object", "additionalPropert
     example={"name": "loans", "target": "status", **EXAMPLE_TABLE},
     responses={201: Version, 202: Version},
     errors=[404, 409, 429],
-    parameters=[bodies.IDEMPOTENCY_KEY],
+    parameters=[IDEMPOTENCY_KEY],
 )
 def train() -> Response:
     """Train the next version of a model
 
     Answers 201 if it is ready within `wait` seconds, and else 202 with a `Location` to poll.
     """
-    sent = bodies.read_current(TrainRequest)
+    context, received = current_context(), receive()
+    sent = bodies.read_table(context, TrainRequest, received)
     source, validation = sent.source(), sent.pruning_set()
     return _made(
-        submitting.train(current_context(), sent.options, source, validation, bodies.idempotency())
+        submitting.train(context, sent.options, source, validation, received.idempotency())
     )
 
 
@@ -45,18 +47,17 @@ def train() -> Response:
     example={"pruning": "pessimistic", "confidence": 0.1},
     responses={201: Version, 202: Version},
     errors=[409, 429],
-    parameters=[bodies.IDEMPOTENCY_KEY],
+    parameters=[IDEMPOTENCY_KEY],
 )
 def prune(ref: str) -> Response:
     """Prune a version's grown tree another way, as a new version
 
     Only cross-validation needs the training data. Answers as training does.
     """
-    sent = bodies.read_current(PruneRequest)
+    context, received = current_context(), receive()
+    sent = bodies.read_table(context, PruneRequest, received)
     validation = sent.pruning_set(or_table=True)
-    return _made(
-        submitting.prune(current_context(), ref, sent.options, validation, bodies.idempotency())
-    )
+    return _made(submitting.prune(context, ref, sent.options, validation, received.idempotency()))
 
 
 @blueprint.operation(
@@ -66,13 +67,16 @@ def prune(ref: str) -> Response:
     body={"application/json": EXPORTED_MODEL},
     responses={201: Version},
     errors=[404],
-    parameters=[{"in": "query", "schema": ImportOptions}, bodies.IDEMPOTENCY_KEY],
+    parameters=[{"in": "query", "schema": ImportOptions}, IDEMPOTENCY_KEY],
 )
 def import_model() -> Response:
     """Add a JSON export as the next version of a model"""
-    options, content = bodies.read_document(ImportOptions)
+    received = receive()
+    name = ImportOptions().read(received.query)["name"]
     return _made(
-        versions.import_version(current_context(), options["name"], content, bodies.idempotency())
+        versions.import_version(
+            current_context(), name, received.unpacked(), received.idempotency()
+        )
     )
 
 

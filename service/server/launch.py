@@ -12,7 +12,7 @@ from pathlib import Path
 from models_store import Store
 from service import tables, trees
 from service.api import logs, metrics
-from service.api.asgi import create_asgi_app
+from service.api.asgi import Application
 from service.errors import Invalid
 from service.jobs import JobQueue, Trainer
 from service.server.supervisor import Child, supervise
@@ -54,7 +54,7 @@ def serve(
         print(f"A first API key, with the write scope, is in {path}", flush=True)
     with tempfile.TemporaryDirectory(prefix="secateur-metrics-") as folder:
         metrics.share_between_workers(Path(folder))
-        app = create_asgi_app(context, no_auth=no_auth)
+        app = Application(context, no_auth=no_auth)
         # The port is checked again, as compiling the kernels may have taken a while.
         web = Web(app, address.if_free(), workers)
         # Trainers stop last, so that requests which are waiting for a small job get it.

@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from service.api import bridge
-from service.api.asgi import create_asgi_app
+from service.api.asgi import Application
 from service.usecases.context import Context
 from service.usecases.model_cache import ModelCache
 from tests.api.calls import bearer, ok, refused
@@ -32,7 +32,7 @@ def run(store, settings):
         keys = ",".join(f"{scope}:{scope}:{secret}" for scope, secret in KEYS.items())
         changed = replace(settings, api_keys=keys, **changes)
         context = Context(changed, store, ModelCache(store, 1 << 26), lambda version: None)
-        transport = httpx.ASGITransport(create_asgi_app(context, no_auth=no_auth))
+        transport = httpx.ASGITransport(Application(context, no_auth=no_auth))
         client = httpx.AsyncClient(
             transport=transport, base_url="http://localhost", headers=bearer("write")
         )

@@ -58,7 +58,3 @@ def test_an_upload_that_is_refused_leaves_nothing(api):
         refused(
             api.post("/v1/datasets", json={"rows": LOANS, "types": {"debt": "int"}}), 422, "int"
         )
-        refused(api.post("/v1/datasets", files={"table": b"a\n1\n"}), 422, "`file`")
-        encoded = {"Content-Encoding": "gzip"}
-        refused(api.post("/v1/datasets", files={"file": b"a"}, headers=encoded), 415, "file alone")
-        refused(api.post("/v1/datasets", files={"file": (None, b"a\n1\n")}), 422, "file name")

@@ -214,6 +214,11 @@ def test_the_answer_can_be_csv_or_arrow(post, name):
     assert as_csv.headers["secateur-model"] == f"{name}:1"
 
 
+def test_the_parameters_of_an_accepted_type_do_not_hide_it(post):
+    response = post(json=ROWS, headers={"Accept": "application/json;q=0.5, text/csv;charset=utf-8"})
+    assert response.headers["content-type"].startswith("text/csv")
+
+
 def test_warnings_go_with_csv_and_arrow_too(post):
     rows = [{"age": 20, "job": "juggler"}]
     warnings = ok(post(json=rows))["warnings"]
