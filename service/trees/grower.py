@@ -94,7 +94,7 @@ def _grow_node(
             work.gains[candidate], work.scores[candidate] = split.gain, split.score
         if rules.hedged:
             recall(work.gains, work.scores, row_count, sapling.merits, depth)
-        column = choose(work.gains, work.scores, row_count, search)
+        column = choose(work.gains, work.scores, row_count, depth, search)
     if column < 0:
         used["waiting"] -= 1
         return

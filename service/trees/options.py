@@ -54,10 +54,8 @@ DEFAULT_CONFIDENCE = 0.25
 DEFAULT_FOLDS = 5
 DEFAULT_FRACTION = 0.2
 AUTO_SE_RULE = 0.15
-# Below this many rows, folds are mostly noise.
+# Below this many rows, folds are mostly noise, and so are groupings of categories.
 FEW_ROWS = 50
-# The pessimistic estimate then selects the level, at its mildest, so that the tree fits the table.
-FEW_ROWS_CONFIDENCE = 0.5
 # From this many rows, one fold is enough for `auto`.
 MANY_ROWS = 10_000
 # `auto` deals a small table into folds several times, which steadies the choice of level: as often
@@ -79,7 +77,7 @@ def resolve_options(
     With `base`, the options are for pruning that version's tree again.
     """
     given = {name: value for name, value in given.items() if value is not None}
-    growth = _growth(given, base)
+    growth = _growth(given, row_count, base)
     auto = growth["algorithm"] == "auto"
     pruning = _pruning(given, growth["algorithm"], base)
     selection = _selection(given, pruning, row_count, has_validation)
@@ -103,11 +101,8 @@ def resolve_options(
     risk = given.get("risk") or (base and base.risk) or ("blend" if auto else "error")
     risk = risk if pruning == "cost_complexity" else None
     slack = auto and risk == "blend" and selection == "cross_validation" and "metric" not in given
-    confidence = FEW_ROWS_CONFIDENCE if pruning != "pessimistic" else DEFAULT_CONFIDENCE
-    if base is not None and base.pruning == pruning:
-        confidence = base.confidence or confidence
     defaults: dict[str, Any] = {
-        "confidence": confidence,
+        "confidence": (base and base.confidence) or DEFAULT_CONFIDENCE,
         "folds": None if auto and row_count >= MANY_ROWS else DEFAULT_FOLDS,
         "metric": "cost" if has_costs else risk or "error",
         "se_rule": AUTO_SE_RULE if slack else 0.0,
@@ -136,11 +131,13 @@ def fold_plan(options: Options, row_count: int, feature_count: int) -> tuple[int
     return count, count * max(1, min(deals, MOST_DEALS))
 
 
-def _growth(given: Mapping[str, Any], base: Options | None) -> dict[str, Any]:
+def _growth(given: Mapping[str, Any], row_count: int, base: Options | None) -> dict[str, Any]:
     if base is None:
         algorithm = given.get("algorithm", "auto")
         preset = dict(zip(_COLUMNS, _PRESETS[algorithm], strict=True))
         defaults = preset | {"algorithm": algorithm, "max_depth": None, "seed": 0}
+        if algorithm == "auto" and row_count < FEW_ROWS:
+            defaults["categorical_split"] = "multiway"
         return {name: given.get(name, defaults[name]) for name in GROWTH}
     for name in GROWTH:
         if name in given and given[name] != getattr(base, name):

@@ -22,6 +22,8 @@ DAMPING = 0.4
 GAP_BITS = 2.0
 # What a feature gained higher up counts as this many more rows.
 RECALLED_ROWS = 10.0
+# Above this depth it makes even a split that does not pay its penalty. Pruning can undo it.
+PATIENT_DEPTH = 4
 
 
 class Split(NamedTuple):
@@ -76,7 +78,7 @@ def propose(
 
 
 @step
-def choose(gains: Floats, scores: Floats, rows: float, search: Search) -> int:
+def choose(gains: Floats, scores: Floats, rows: float, depth: int, search: Search) -> int:
     """The position of the winning feature, the first among equals, or -1."""
     gain_sum, gaining = 0.0, 0
     for gain in gains:
@@ -87,7 +89,9 @@ def choose(gains: Floats, scores: Floats, rows: float, search: Search) -> int:
 
     # Where nothing gains, as with XOR, a split that loses nothing may open the way for the next.
     least = search.tolerance if gaining else -search.tolerance
-    if gaining and search.rules.by_ratio:
+    if not gaining and search.rules.hedged and depth < PATIENT_DEPTH:
+        least = -math.inf
+    elif gaining and search.rules.by_ratio:
         least = max(least, gain_sum / gaining - AVERAGE_SLACK * rows)
     best, highest = -1, -math.inf
     for position in range(len(gains)):

@@ -77,6 +77,8 @@ class Grower:
         if gaining and self.by_ratio:
             average = np.mean(list(gaining.values()))
             eligible = [c for c in gaining if gaining[c] >= average - 0.001 * weight(rows)]
+        elif self.hedged and depth < 4:
+            eligible = list(splits)
         elif not gaining and options.algorithm in ("auto", "cart"):
             eligible = [column for column, split in splits.items() if split.gain >= -EPSILON]
         if not eligible:

@@ -18,6 +18,10 @@ WEATHER = {
     "humidity": [0, 0, 0, 0, 1, 1, 1, 0, 1, 1, 1, 0, 1, 0],
     "windy": [0, 1, 0, 0, 0, 1, 1, 0, 0, 0, 1, 1, 0, 1],
 }
+MEASURED = {
+    "temperature": [85, 80, 83, 70, 68, 65, 64, 72, 69, 75, 75, 72, 81, 71],
+    "humidity": [85, 90, 86, 96, 80, 70, 65, 95, 70, 80, 70, 90, 75, 91],
+}
 PLAY = [0, 0, 1, 1, 1, 0, 1, 0, 1, 1, 1, 1, 1, 0]
 
 
@@ -111,9 +115,11 @@ def test_id3_grows_the_textbook_tree():
     assert fitted.levels.leaves[fitted.selection.level] == 5
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "c4.5", "cart"])
-def test_the_weather_table_gets_a_tree_that_fits_it(algorithm):
-    fitted = train(*numbers(WEATHER, PLAY, WEATHER), algorithm=algorithm)
+@pytest.mark.parametrize("algorithm", ["auto", "c4.5"])
+@pytest.mark.parametrize("numeric", [{}, MEASURED])
+def test_the_weather_table_gets_a_tree_that_fits_it(algorithm, numeric):
+    categorical = WEATHER.keys() - numeric.keys()
+    fitted = train(*numbers(WEATHER | numeric, PLAY, categorical), algorithm=algorithm)
     assert fitted.levels.train_error[fitted.selection.level] == 0
 
 

@@ -10,7 +10,7 @@ from service.trees import resolve_options
     ("given", "facts", "expected"),
     [
         ({}, {}, {"risk": "blend", "selection": "cross_validation", "metric": "blend", "folds": 5}),
-        ({}, {"row_count": 20}, {"selection": "pessimistic", "confidence": 0.5}),
+        ({}, {"row_count": 20}, {"selection": "pessimistic", "categorical_split": "multiway"}),
         ({}, {"row_count": 10**6}, {"selection": "cross_validation", "folds": None}),
         ({}, {"has_costs": True}, {"metric": "cost"}),
         ({}, {"has_validation": True}, {"selection": "holdout", "validation_fraction": None}),
