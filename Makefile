@@ -15,6 +15,13 @@ lint: .venv/installed-ci
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# DATA may name a folder of labelled sets; benchmarks/sets.py describes it.
+bench: .venv/installed-test
+	$(BIN)/python -m benchmarks.training $(DATA)
+	$(BIN)/python -m benchmarks.serving
+	$(BIN)/python -m benchmarks.calls
+	$(BIN)/python -m benchmarks.accuracy $(DATA)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

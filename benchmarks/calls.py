@@ -161,21 +161,14 @@ def _measure(trial: Trial) -> str:
 
 def _compare_with_pandas(server: Secateur, rows: int) -> None:
     content, form = bodies.csv(make_table(rows, 0).drop_columns(TARGET))
-    idle = peak = server.memory()
-    # Watching memory slows the server, so the upload that is timed is a second one.
-    with ThreadPoolExecutor(1) as pool:
-        uploading = pool.submit(server.upload, content, form)
-        while not uploading.done():
-            peak = max(peak, server.memory())
-            time.sleep(0.005)
-        uploading.result()
+    extra = server.extra_memory(partial(server.upload, content, form))
     ours = _time(server.upload, content, form)
     theirs = _time(lambda: pd.read_csv(io.BytesIO(content)).to_parquet(io.BytesIO()))
     print("| CSV | MB | Upload, s | read_csv + to_parquet, s | Peak memory above idle |")
     print("|---|" + "--:|" * 4)
     print(
         f"| {rows:,} x {bodies.FEATURES} | {len(content) / 1e6:,.0f} | {ours:.2f} | {theirs:.2f} "
-        f"| {(peak - idle) / len(content):.1f} x the file |\n"
+        f"| {extra / len(content):.1f} x the file |\n"
     )
 
 

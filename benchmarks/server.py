@@ -8,7 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,17 @@ class Secateur:
                 pids += map(int, children.read_text().split())
             total += int((process / "smaps_rollup").read_text().split("\nPss:")[1].split()[0])
         return total * 1024
+
+    def extra_memory(self, work: Callable[[], object]) -> int:
+        """The most bytes that it holds during `work`, beyond those before. Watching slows it."""
+        before = peak = self.memory()
+        with ThreadPoolExecutor(1) as pool:
+            working = pool.submit(work)
+            while not working.done():
+                peak = max(peak, self.memory())
+                time.sleep(0.005)
+            working.result()
+        return peak - before
 
 
 @contextmanager

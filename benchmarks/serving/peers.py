@@ -1,9 +1,7 @@
-"""Installs and starts the peers, each in a virtual environment of its own."""
+"""Starts the peers."""
 
 import json
-import subprocess
 import tempfile
-import venv
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,9 +9,8 @@ from pathlib import Path
 import joblib
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.server import ROOT, free_port, running
-
-NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "OTEL_SDK_DISABLED": "true", "DO_NOT_TRACK": "1"}
+from benchmarks.environments import NO_TELEMETRY, installed
+from benchmarks.server import free_port, running
 
 
 @contextmanager
@@ -46,20 +43,6 @@ def mlserver(tree: DecisionTreeClassifier) -> Iterator[str]:
         (folder / "model-settings.json").write_text(json.dumps(model))
         with running([program, "start", "."], f"{url}/ready", NO_TELEMETRY, folder):
             yield f"{url}/infer"
-
-
-def installed(peer: str) -> Path:
-    """The folder of the peer's programs. It is made again when its requirements change."""
-    requirements = ROOT / "benchmarks" / f"requirements-{peer}.txt"
-    folder = ROOT / f".venv-{peer}"
-    stamp = folder / "requirements.txt"
-    if not stamp.exists() or stamp.read_text() != requirements.read_text():
-        print(f"Installing {peer} in {folder.name}", flush=True)
-        venv.create(folder, clear=True, symlinks=True, with_pip=True)
-        pip = [folder / "bin" / "pip", "install", "--quiet", "--disable-pip-version-check"]
-        subprocess.run([*pip, "--requirement", requirements], check=True)
-        stamp.write_text(requirements.read_text())
-    return folder / "bin"
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Times training, in memory and over HTTP, beside scikit-learn, YDF and rpart."""
