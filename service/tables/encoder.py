@@ -1,7 +1,7 @@
 """Rows -> the values that a model's tree tests. The schema decides; nothing is inferred."""
 
 from collections.abc import Callable, Collection, Sequence
-from math import isfinite, nan
+from math import isfinite, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -243,7 +243,9 @@ class Encoder:
             reading = read_numbers(cells, table)
             for code, label in enumerate(self._schema.classes):
                 labels[reading.values == label] = code
-            labels[reading.rows(Remark.PLACEHOLDER)] = nan
+            gaps = np.isnan(reading.values)
+            gaps[reading.bad_rows()] = False
+            labels[gaps] = nan
         remarked[position] = Reading(labels).marked(table.nested(position), Remark.NESTED)
         encoded.kept = labelled_rows(labels, target, warnings)
         encoded.labels = np.nan_to_num(labels, nan=-1).astype(np.int32)
@@ -280,7 +282,9 @@ def _name(value: Label) -> str:
     """The category that a JSON value names."""
     if isinstance(value, bool):
         return "true" if value else "false"
-    return number_text(value) if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return "" if isnan(value) else number_text(value)
+    return str(value)
 
 
 def _names(categories: Categories, rows: Rows) -> list[str]:

@@ -11,7 +11,7 @@ from service.tables.wording import listed, quoted
 
 def name_key(name: str) -> str:
     """Equal for `loan_id`, `Loan ID` and ` LOAN_ID`."""
-    return re.sub("[ _]+", " ", folded(name))
+    return re.sub("[-_ ]+", " ", folded(name))
 
 
 def match(wanted: Collection[str], names: Sequence[str]) -> dict[str, list[int]]:

@@ -22,20 +22,15 @@ class ReadOptions(msgspec.Struct, frozen=True):
 
 READER_OPTIONS = frozenset(ReadOptions.__struct_fields__)
 DEFAULTS = ReadOptions()
-_LISTS = ("columns", "missing_values")
 
 
 def reader_options(given: Mapping[str, Any]) -> ReadOptions:
-    """Picks the reader's options out of a request's, whether they are typed or query text."""
+    """Picks the reader's options out of a request's."""
     if READER_OPTIONS.isdisjoint(given):
         return DEFAULTS
-    ours = {name: given[name] for name in given if name in READER_OPTIONS}
+    ours = {name: given[name] for name in READER_OPTIONS if given.get(name) is not None}
     try:
-        return msgspec.convert(
-            {name: _decoded(name, value) for name, value in ours.items() if value is not None},
-            ReadOptions,
-            strict=False,
-        )
+        return msgspec.convert(ours, ReadOptions, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise Invalid("bad_option", f"A reader option is wrong: {error}.") from error
 
@@ -45,14 +40,3 @@ def overlaid(query: Mapping[str, Any], body: Mapping[str, Any]) -> Mapping[str, 
     if not query:
         return body
     return {**query, **{name: value for name, value in body.items() if value is not None}}
-
-
-def _decoded(name: str, value: Any) -> Any:
-    if name not in _LISTS or not isinstance(value, str):
-        return value
-    try:
-        return msgspec.json.decode(value, type=list[str | int | float])
-    except msgspec.DecodeError as error:
-        raise Invalid(
-            "bad_option", f'The option `{name}` takes a JSON list, such as ["a", "b"].'
-        ) from error

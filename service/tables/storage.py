@@ -28,6 +28,7 @@ class _Memory(msgspec.Struct):
     separator: str | None
     habits: Habits
     keyed: bool
+    all_text: bool
 
 
 def to_parquet(dataset: Dataset) -> memoryview:

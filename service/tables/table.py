@@ -57,6 +57,8 @@ class Table:
     were_text: frozenset[str] = frozenset()
     # Reads the file again, as text, if its reader has made numbers of some columns.
     as_text: "Callable[[], Table] | None" = None
+    # Whether the format has no booleans of its own, so that the text TRUE must serve.
+    all_text = False
     stored = False
     separator: str | None = None
     habits: Habits | None = None
@@ -189,6 +191,6 @@ def ragged(place: str, row: int, fields: Sequence[Any], width: int) -> Fault:
     return Fault(
         row,
         None,
-        f"{place} has {counted(len(fields), 'field')} where the table has {width} columns. {fix}, "
-        "or check `separator` and `columns`.",
+        f"{place} has {counted(len(fields), 'field')} where the table has "
+        f"{counted(width, 'column')}. {fix}, or check `separator` and `columns`.",
     )

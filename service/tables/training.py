@@ -163,7 +163,7 @@ def _classes(
         used = content.used().sort()
         limits.check(table.settings, "max_classes", len(used), what)
         labels: list[Label] = used.to_pylist()
-        if set(labels) <= set(BOOLEANS) and not as_text:
+        if set(labels) <= set(BOOLEANS) and not as_text and (table.all_text or not was_text):
             labels = [label == "true" for label in labels]
         return tuple(labels), content.codes(used)
     numbers = np.unique(content[~np.isnan(content)])

@@ -8,7 +8,7 @@ from service.tables import Encoder
 from service.tables.table import FEW_ROWS
 from tests.tables.samples import codes, encode, plain, refused, seeded
 
-JOBS = ("007", "1.50", "10", "Aa", "aa", "true", "yes")
+JOBS = ("007", "1.50", "10", "Aa", "aa", "nan", "true", "yes")
 FEATURES = (Feature("income", "numeric"), Feature("job", "categorical", JOBS))
 SCHEMA = Schema(FEATURES, "y", (0, 1), weight="w")
 
@@ -19,6 +19,7 @@ SCHEMA = Schema(FEATURES, "y", (0, 1), weight="w")
         *((cell, "10") for cell in ("10", 10, 10.0, "10.0", " 10 ")),
         *(("Yes", "yes"), ("aa", "aa"), ("AA", "AA"), ("7", "7"), (1.5, "1.50")),
         *((True, "true"), ("TRUE", "true"), ("", None), ("?", None), (None, None)),
+        (float("nan"), None),
     ],
 )
 def test_a_cell_finds_its_category(cell, category):

@@ -67,7 +67,7 @@ def test_infinity_is_refused(cell):
 
 
 def test_missing_values_cover_words_and_numbers():
-    options = {"missing_values": '["unknown", -999]'}
+    options = {"missing_values": ["unknown", -999]}
     training = train(one_column("1", "unknown", "-999.0"), options=options)
     assert plain(training.values) == [[1, None, None]]
 

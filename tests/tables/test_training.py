@@ -17,6 +17,7 @@ def names(training):
         ("x,y\n1,10\n2,9\n", None, (9, 10)),
         ("x,y\n1,TRUE\n2,False\n", None, (False, True)),
         ("x,y\n1,01\n2,1\n", None, ("01", "1")),
+        (labelled("true", "false"), None, ("false", "true")),
         (labelled(1.0, 0.0), None, (0, 1)),
         (labelled(0.5, 1), None, (0.5, 1.0)),
         (labelled(1, 0), {"y": "categorical"}, (0, 1)),

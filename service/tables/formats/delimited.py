@@ -32,10 +32,12 @@ _NAMED = {"whitespace": _WHITESPACE, "tab": "\t", "\\t": "\t"}
 _HINT = re.compile(rb"sep=([ -~\t])[\r\n]")
 _BLOCK = 1 << 20
 _LARGE = 1 << 23
+# Bounds the memory that one monstrous line can take before it is refused.
+_HEAD_BYTES = 1 << 23
 # With more rows than this that do not fit, the file is no table to pick good rows from.
 _MOST_BROKEN = 10_000
-# The length of a cell is limited by a setting, with a better message.
-csv.field_size_limit(2**31 - 1)
+# The setting for a cell's length gives the better message, so this is far above it.
+csv.field_size_limit(_HEAD_BYTES)
 
 
 def read(body: bytes, settings: Settings, options: ReadOptions, compact: bool = True) -> Table:
@@ -45,7 +47,7 @@ def read(body: bytes, settings: Settings, options: ReadOptions, compact: bool = 
     separator = _chosen(options.separator or (hint and hint[1].decode())) or guess(body) or ","
     limits.check_text(settings, body, b"\r\n", separator.strip(_WHITESPACE).encode())
     starts, head = [], []
-    for line, row in islice(_rows(body, separator), layout.HEAD):
+    for line, row in islice(_rows(body[:_HEAD_BYTES], separator), layout.HEAD):
         limits.check_shape(settings, 0, len(row))
         starts.append(line)
         head.append([] if hint and line == 1 else [*map(str.strip, row)])
@@ -75,6 +77,7 @@ def read(body: bytes, settings: Settings, options: ReadOptions, compact: bool = 
         names, columns, lambda: [line for line, _ in data(strict=False)], broken, settings, options
     )
     table.separator, table.notices = separator, [*notices, *table.notices]
+    table.all_text = True
     if numeric:
         table.were_text = frozenset(table.names)
         table.as_text = cache(lambda: read(body, settings, options, compact=False))
@@ -129,6 +132,12 @@ def _rows(body: bytes, separator: str, strict: bool = False) -> Iterator[tuple[i
             yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
+        if "limit" in str(error):
+            raise Invalid(
+                "limit_exceeded",
+                f"The row at line {line} has a quote that is never closed, or a cell far past the "
+                "limit (SECATEUR_MAX_CELL_LENGTH).",
+            ) from error
         raise Malformed(
             "malformed_body",
             f"The row at line {line} has a quote that is not closed where its field ends. "

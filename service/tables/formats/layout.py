@@ -98,7 +98,7 @@ def _is_title(head: Sequence[Row], top: int, above: int, index: int, width: int)
     row, below = head[index], head[index + 1 :]
     if head[top][0].startswith("#") and len(head[top]) != width:
         return all(not any(line) or line[0].startswith("#") for line in head[top:index])
-    apart = not any(head[index - 1])
+    apart = not any(head[index - 1]) or len(head[index - 1]) != width
     # A frame's index has no name, which leaves a header one short.
     short = _count(row) - above - (not head[top][0] and len(head[top]) == width == 2)
     if short < 0 or (short == 0 and not apart) or _count(row) > width:
@@ -165,6 +165,19 @@ def _blank(cells: Cells) -> Mask:
     return ~mask(pc.not_equal(pc.utf8_trim_whitespace(cells.cast(pa.string())), ""))
 
 
+def _overflowing(names: list[str], columns: list[Any]) -> dict[int, Sequence[str]]:
+    """Takes off the mostly empty columns past the last name, and gives the rows that reach them."""
+    rows: dict[int, Sequence[str]] = {}
+    while len(names) > 1 and not names[-1]:
+        filled = np.flatnonzero(~_blank(columns[-1]))
+        if 2 * len(filled) > len(columns[-1]):
+            break
+        fields = zip(*(cells.take(filled).to_pylist() for cells in columns), strict=True)
+        rows = dict(zip(filled.tolist(), fields, strict=True)) | rows
+        del names[-1], columns[-1]
+    return rows
+
+
 def assemble(
     names: list[str],
     columns: list[Any],
@@ -178,6 +191,7 @@ def assemble(
     `lines()` gives each row's line. `broken` has the fields of the rows that do not fit.
     """
     count = len(columns[0])
+    broken = dict(sorted((_overflowing(names, columns) | broken).items()))
     # With one column, a row with an empty cell is a gap.
     empty = np.full(count, len(columns) > 1)
     empty[list(broken)] = False
@@ -203,7 +217,22 @@ def assemble(
         message = f"Skipped {counted(inner, 'row')} with nothing in any column."
         table.notices = [Notice("blank_rows_skipped", message, None, inner)]
     _refuse_totals(table, last)
+    if options.header is None and len(names) > 1:
+        _refuse_second_header(table)
     return table
+
+
+def _refuse_second_header(table: Table) -> None:
+    """Files that were joined end to end repeat their header, which could pass for categories."""
+    alike = np.ones(table.row_count, bool)
+    for position, name in enumerate(table.names):
+        if not is_text(cells := table.cells(position)):
+            return
+        alike &= mask(pc.is_in(cells, pa.array([name])))
+        if not alike.any():
+            return
+    message = f"{table.place(row := int(alike.argmax()))} repeats the header. Delete the row."
+    raise Invalid("repeated_header", message, [Fault(row, None, message)])
 
 
 def _refuse_totals(table: Table, last: list[Any]) -> None:

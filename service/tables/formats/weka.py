@@ -84,7 +84,7 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
         elif isinstance(kind, list):
             types[name] = "categorical"
     table = Table.of_columns(names, columns, settings, options)
-    table.types, table.lines = types, lambda: numbers
+    table.types, table.lines, table.all_text = types, lambda: numbers, True
     return table
 
 

@@ -25,6 +25,7 @@ RESAVED = {
     "title": "Loans of May\n\n" + CLEAN,
     "padded title": "Loans,May,\n,,\n" + CLEAN,
     "export details": "Report,Loans\nMade,2026-01-31\n\n" + CLEAN,
+    "title with a comma": "Loans, May, all\nMade today\n" + CLEAN,
     "comments": "# rates, in percent, by town, of May\n" + CLEAN,
     "title over semicolons": "Loans, May\n" + SEMICOLONS,
     "blank rows": "\n" + CLEAN.replace("b\n", "b\n\n,,\n   \n"),

@@ -13,7 +13,7 @@ def test_a_file_with_no_header_is_refused_with_the_fix(text):
 
 def test_without_a_header_columns_are_numbered_or_named():
     assert read(IRIS, header="false").names == ("column_1", "column_2", "column_3")
-    dataset = upload(IRIS, header=False, columns='["a", "b", "y"]')
+    dataset = upload(IRIS, header=False, columns=["a", "b", "y"])
     assert dataset.preview[0] == {"a": 5.1, "b": 3.5, "y": "setosa"}
 
 
@@ -46,6 +46,11 @@ def test_a_long_first_row_is_not_taken_for_the_header():
 def test_a_totals_row_is_refused(row):
     text = f"town,n,y\nNice,1,a\nLyon,2,b\nNice,3,a\n{row}\n"
     refused(lambda: read(text), "Row 3 (line 5)", "totals", "Delete")
+
+
+def test_a_header_that_comes_again_is_refused():
+    part = "party,a,b\n" + VOTES * 30
+    refused(lambda: read(part + part), "Row 90 (line 92)", "repeats the header")
 
 
 def test_a_category_named_total_is_data():

@@ -17,6 +17,10 @@ def test_a_choice_among_sheets_is_reported_and_can_be_made():
     refused(lambda: read(body, sheet="third"), "`sheet`", '"first", "second"')
 
 
+def test_a_cell_past_the_last_name_is_refused():
+    refused(lambda: upload(workbook(data=[*DATA, [3, "rent", "shared"]])), "line 4", '"shared"')
+
+
 def test_error_cells_are_gaps_with_a_warning():
     dataset = upload(workbook(data=[*DATA, ["#DIV/0!", "a"]]))
     assert (dataset.columns[0].missing, codes(dataset)) == (1, ["read_as_missing"])
