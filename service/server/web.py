@@ -72,6 +72,8 @@ class Web(BaseApplication):  # type: ignore[misc]
             # Longer than a load balancer's usual 60 s, so that it closes idle connections first.
             "keepalive": 75,
             "timeout": 120,
+            # The query may have to name every column of a wide table.
+            "limit_request_line": 64 << 10,
             "graceful_timeout": GRACE_SECONDS,
             "control_socket_disable": True,
             "loglevel": "warning",

@@ -1,3 +1,5 @@
+import json
+
 from tests.api.calls import VOTES, loans, ok, refused
 
 LOANS = loans()
@@ -47,6 +49,13 @@ def test_reader_options_come_from_the_query_or_the_form(api):
         stored = ok(api.post("/v1/datasets", **request), 201)
         rows = ok(api.get(f"/v1/datasets/{stored['id']}"))["rows"]
         assert rows == [{"x": 1.5, "y": "a"}, {"x": 2.5, "y": "b"}]
+
+
+def test_the_query_can_name_every_column_of_a_wide_table(api):
+    names = [f"measurement {index}" for index in range(1000)]
+    options = {"header": "false", "columns": json.dumps(names)}
+    stored = ok(api.post("/v1/datasets", params=options, content=(b"1," * 999 + b"1\n") * 2), 201)
+    assert [column["name"] for column in stored["columns"]] == names
 
 
 def test_an_upload_that_is_refused_leaves_nothing(api):
