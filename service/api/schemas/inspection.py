@@ -15,6 +15,7 @@ from service.api.schemas.common import (
     warnings,
 )
 from service.api.schemas.models import Feature
+from service.api.schemas.prediction import absent
 from service.api.schemas.tables import TableOptions
 
 KINDS = ("leaf", "internal")
@@ -37,7 +38,7 @@ class ExportOptions(LevelOptions):
 
 class EvaluateRequest(LevelOptions, TableOptions):
     positive_class = label("The class for `auc` and `thresholds`.")
-    absent = choice(("check", "missing"), "As in prediction.")
+    absent = absent()
 
 
 class OfVersion(Answer):

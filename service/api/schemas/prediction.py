@@ -13,15 +13,19 @@ REMEMBERED_REQUESTS = 256
 REMEMBERED_LENGTH = 32 << 10
 
 
-class PredictionOptions(LevelOptions):
-    """Clients repeat their options, and checking them costs more than predicting one row."""
-
-    probabilities = flag("Also give each class's probability.")
-    absent = choice(
+def absent() -> fields.String:
+    return choice(
         ("check", "missing"),
         "`missing` takes a feature that no record has for a gap, even if a key is spelt nearly "
         "like it. The default, `check`, refuses that.",
     )
+
+
+class PredictionOptions(LevelOptions):
+    """Clients repeat their options, and checking them costs more than predicting one row."""
+
+    probabilities = flag("Also give each class's probability.")
+    absent = absent()
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
