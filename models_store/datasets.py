@@ -91,6 +91,12 @@ def require(connection: Connection, dataset_id: str) -> Row[Any]:
     )
 
 
+def cells(connection: Connection, dataset_ids: Collection[str | None]) -> int:
+    """Of those that exist."""
+    sizes = select(datasets.c.row_count * datasets.c.column_count)
+    return sum(connection.scalars(sizes.where(datasets.c.id.in_(dataset_ids))))
+
+
 def delete_unused_inline(connection: Connection, dataset_ids: Collection[str | None]) -> None:
     used = exists().where(_uses([datasets.c.id]))
     for dataset_id in set(dataset_ids) - {None}:

@@ -41,6 +41,10 @@ class Dataset:
     created_at: float
     used_by: list[str]  # as name:number
 
+    @property
+    def cells(self) -> int:
+        return self.row_count * self.column_count
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -73,7 +77,7 @@ class Version:
     dataset_id: str | None  # stays when the dataset is deleted
     validation_dataset_id: str | None
     parent_number: int | None  # the version of the same model that this one prunes again
-    cells: int  # the size of its job
+    cells: int  # the size of its job: each cell counts once for each pass over it
     created_at: float
     finished_at: float | None
 

@@ -27,12 +27,14 @@ class Versions:
         dataset: str | NewDataset | None = None,
         validation: str | NewDataset | None = None,
         parent: Version | None = None,
+        passes: int = 1,
         once: Idempotency | None = None,
     ) -> Version:
         """Commits the next version of `name` as a job, with any new tables as inline datasets.
 
         `request` is for the trainer. `options` and `summary` stand until it replaces them.
         A version with a `parent` shares that one's dataset, which need not exist any more.
+        The job's size is its tables' cells, times the `passes` that it makes over them.
         """
         with self._database.write(lock=False) as connection:
             dataset_id, validation_id = ids = [
@@ -49,12 +51,12 @@ class Versions:
                 raise QueueFull(
                     "queue_full", f"{max_queued} jobs are waiting already. Try again shortly."
                 )
-            needed = [datasets.require(connection, each) for each in ids if each is not None]
-            cells = sum(table.row_count * table.column_count for table in needed)
+            for needed in ids:
+                if needed is not None:
+                    datasets.require(connection, needed)
             if parent is not None:
                 rows.version(connection, name, parent.number)
                 dataset_id = parent.dataset_id
-                cells += parent.cells
             return _insert(
                 connection,
                 name,
@@ -65,7 +67,7 @@ class Versions:
                 dataset_id=dataset_id,
                 validation_dataset_id=validation_id,
                 parent_number=parent.number if parent else None,
-                cells=cells,
+                cells=passes * datasets.cells(connection, [dataset_id, validation_id]),
             )
 
     def add_ready(self, name: str, trained: Trained, once: Idempotency | None = None) -> Version:

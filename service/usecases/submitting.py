@@ -26,7 +26,7 @@ class _Accepted(NamedTuple):
     dataset: NewDataset | str
     validation: NewDataset | str | None
     options: Options
-    rows_checked: bool
+    check_later: bool = False
 
 
 def train(
@@ -41,8 +41,7 @@ def train(
     _refuse_same_rows(source, validation)
 
     stored = context.store.datasets.get(source) if isinstance(source, str) else None
-    is_large = stored and stored.row_count * stored.column_count > CHECKED_FIRST_CELLS
-    if stored and is_large and not isinstance(validation, tables.Table):
+    if stored and stored.cells > CHECKED_FIRST_CELLS and not isinstance(validation, tables.Table):
         accepted = _check_names(request, stored, validation)
     else:
         accepted = _check_rows(context, request, source, validation)
@@ -54,9 +53,10 @@ def train(
         max_queued=context.settings.max_queued_jobs,
         dataset=accepted.dataset,
         validation=accepted.validation,
+        passes=accepted.options.folds or 1,
         once=once,
     )
-    return _outcome(context, version, request, accepted.rows_checked)
+    return _outcome(context, version, request, accepted.check_later)
 
 
 def prune(
@@ -91,16 +91,17 @@ def prune(
         max_queued=context.settings.max_queued_jobs,
         validation=_storable(context, validation, model.schema),
         parent=parent,
+        passes=task.options.folds or 1,
         once=once,
     )
-    return _outcome(context, version, request, rows_checked=True)
+    return _outcome(context, version, request)
 
 
 def _check_names(request: Request, stored: Dataset, validation: str | None) -> _Accepted:
     names = [column["name"] for column in stored.description["columns"]]
     tables.check_columns(names, **training.column_roles(request))
     options = training.learner_options(request, stored.row_count, validation is not None)
-    return _Accepted(stored.id, validation, options, rows_checked=False)
+    return _Accepted(stored.id, validation, options, check_later=stored.cells <= CHECKED_CELLS)
 
 
 def _check_rows(
@@ -117,10 +118,12 @@ def _check_rows(
     pruning_set = None if validation is None else table_of(context, validation)
     task = training.training_task(context, request, table_of(context, source), pruning_set)
     stored_pruning_set = _storable(context, validation, task.schema)
-    return _Accepted(dataset, stored_pruning_set, task.options, rows_checked=True)
+    return _Accepted(dataset, stored_pruning_set, task.options)
 
 
-def _outcome(context: Context, version: Version, request: Request, rows_checked: bool) -> Document:
+def _outcome(
+    context: Context, version: Version, request: Request, check_later: bool = False
+) -> Document:
     """Runs the job. If its data is refused before the client is answered, nothing is left of it."""
     context.enqueue(version)
     version = _wait(context, version, request)
@@ -129,7 +132,7 @@ def _outcome(context: Context, version: Version, request: Request, rows_checked:
             faults = [Fault(**fault) for fault in failure["errors"]]
             raise Invalid(failure["code"], failure["detail"], faults)
         # A job that has made no progress may not have read its rows yet.
-        if not rows_checked and version.progress == 0 and version.cells <= CHECKED_CELLS:
+        if check_later and version.progress == 0:
             training.stored_task(context, version, request)
     except Refusal:
         context.store.versions.discard(version)

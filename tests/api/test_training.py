@@ -139,6 +139,15 @@ def test_a_large_stored_table_that_is_refused_late_leaves_nothing(
     assert ask(wait=0).json()["version"] == 1
 
 
+def test_the_size_of_a_job_counts_its_folds(store, settings):
+    _, api = in_process(store, settings, trains=True)
+    parent = api.train(LOANS, name="a", folds=10)
+    ok(api.prune(parent, folds=3), 201)
+    ok(api.prune(parent, selection="none"), 201)
+    cells = len(LOANS) * len(LOANS[0])
+    assert [store.versions.get("a", number).cells / cells for number in (1, 2, 3)] == [10, 3, 1]
+
+
 def test_a_job_that_is_not_done_in_time_is_polled(store, settings):
     context, api = in_process(store, settings)
     response = api.ask(LOANS, wait=0)
