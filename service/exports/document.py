@@ -1,5 +1,6 @@
 """The `json` format: a whole model with all its levels, written and read back."""
 
+import json
 from typing import Annotated, Any
 
 import msgspec
@@ -106,14 +107,15 @@ def import_model(content: bytes, name: str, version: int, settings: Settings) ->
 
 def _decode(content: bytes) -> _Document:
     try:
-        found = msgspec.json.decode(content, type=_Header).format
+        text = content.decode(json.detect_encoding(content))
+        found = msgspec.json.decode(text, type=_Header).format
         if found != FORMAT:
             raise Invalid(
                 "unknown_format",
                 f"This export has format {found}, and this release reads format {FORMAT}. "
                 "Import it into the release that wrote it, or a later one.",
             )
-        return msgspec.json.decode(content, type=_Document)
+        return msgspec.json.decode(text, type=_Document)
     except (msgspec.ValidationError, RecursionError) as error:
         raise Invalid(
             "invalid_model", f"This is not a model: {error}. Send an export made with format=json."

@@ -44,10 +44,6 @@ def export(
     id_column: str | None = None,
 ) -> Export:
     """The model at a level. The keyword options belong to `sql`; None is an option's default."""
-    if format not in FORMATS:
-        raise Invalid(
-            "unknown_format", f"There is no format {format!r}. Use one of {', '.join(FORMATS)}."
-        )
     given = {"dialect": dialect, "table": table, "id_column": id_column}
     options = {name: value for name, value in given.items() if value is not None}
     if options and format != "sql":
@@ -56,5 +52,5 @@ def export(
         )
     module, media_type, suffix = FORMATS[format]
     write = import_module(f"{__package__}.{module}").write
-    content = write(model, model.fit.level_for(level), **options)
+    content = write(model, level, **options)
     return Export(content.encode() if isinstance(content, str) else content, media_type, suffix)

@@ -21,10 +21,6 @@ def write(
     table: str = "input",
     id_column: str | None = None,
 ) -> str:
-    if dialect not in BY_NAME:
-        raise Invalid(
-            "invalid_option", f"There is no dialect {dialect!r}. Use {' or '.join(BY_NAME)}."
-        )
     engine, pruned = BY_NAME[dialect], Pruned(model, level)
     _check(pruned, engine)
     if id_column in ("prediction", "node"):

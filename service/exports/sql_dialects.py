@@ -66,14 +66,15 @@ class SQLite(Dialect):
                 f" ELSE strftime('%Y-%m-%dT%H:%M:%S.000000', {column}) END"
             )
         # SQLite keeps true as 1, and a column of whole numbers with gaps often arrives as REAL.
-        integer = f"CAST({column} AS INTEGER)"
-        text = (
-            f"CAST(CASE WHEN typeof({column}) = 'real' AND {column} = {integer}"
-            f" THEN {integer} ELSE {column} END AS TEXT)"
-        )
         if set(feature.categories) <= {"false", "true"}:
-            text = f"CASE {text} WHEN '0' THEN 'false' WHEN '1' THEN 'true' ELSE {column} END"
-        return f"NULLIF({text}, '')"
+            column = f"CASE {column} WHEN 0 THEN 'false' WHEN 1 THEN 'true' ELSE {column} END"
+        elif any(category.lstrip("-").isdigit() for category in feature.categories):
+            whole = f"CAST({column} AS INTEGER)"
+            column = (
+                f"CASE WHEN typeof({column}) = 'real' AND {column} = {whole}"
+                f" THEN {whole} ELSE {column} END"
+            )
+        return f"NULLIF(CAST({column} AS TEXT), '')"
 
     def double(self, number: float) -> str:
         """A decimal where every release reads it exactly, else whole numbers that give it."""
@@ -109,12 +110,12 @@ class PostgreSQL(Dialect):
         return "E" + plain.replace("\\", "\\\\") if "\\" in text else plain
 
     def read(self, feature: Feature, column: str) -> str:
-        if feature.type == "numeric":
-            # PostgreSQL sorts NaN above every number.
-            return f"NULLIF(CAST({column} AS double precision), 'NaN')"
         text = f"NULLIF(CAST({column} AS text), '')"
         if feature.type == "categorical":
             return text
+        if feature.type == "numeric":
+            # PostgreSQL sorts NaN above every number.
+            return f"CASE WHEN {text} <> 'NaN' THEN CAST({column} AS double precision) END"
         # A moment with no zone is in UTC, but a cast to timestamptz would give it the session's.
         return (
             f"CASE WHEN pg_typeof({column}) = 'timestamptz'::regtype"

@@ -29,6 +29,13 @@ def put(document, path, value):
     return document
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_export_may_have_been_saved_by_an_editor_or_a_shell(encoding):
+    document = document_of(build([1, 0], target="żółć"))
+    content = json.dumps(document, indent=2, sort_keys=True, ensure_ascii=False).encode(encoding)
+    assert document_of(import_model(content, "loans", 3, Settings())) == document
+
+
 @pytest.mark.parametrize("algorithm", ["auto", "c4.5", "id3", "cart"])
 @pytest.mark.parametrize("costs", [False, True])
 def test_a_trained_model_predicts_the_same_at_every_level(algorithm, costs):

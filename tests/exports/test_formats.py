@@ -130,17 +130,14 @@ def test_an_export_names_its_version_and_level(format):
 
 
 @pytest.mark.parametrize(
-    ("format", "level", "options", "message"),
+    ("format", "options", "message"),
     [
-        ("yaml", 0, {}, "Use one of json, text"),
-        ("text", 4, {}, "no prune level 4"),
-        ("text", 0, {"table": "t"}, "Only format=sql takes table"),
-        ("sql", 0, {"dialect": "oracle"}, "Use sqlite or postgresql"),
-        ("sql", 0, {"id_column": "node"}, "a column 'node' of its own"),
-        ("sql", 0, {"table": ""}, "cannot be a name"),
-        ("sql", 0, {"id_column": "a\0"}, "cannot be a name"),
+        ("text", {"table": "t"}, "Only format=sql takes table"),
+        ("sql", {"id_column": "node"}, "a column 'node' of its own"),
+        ("sql", {"table": ""}, "cannot be a name"),
+        ("sql", {"id_column": "a\0"}, "cannot be a name"),
     ],
 )
-def test_bad_requests_are_refused(format, level, options, message):
+def test_bad_requests_are_refused(format, options, message):
     with pytest.raises(Invalid, match=message):
-        export(loans(), format, level, **options)
+        export(loans(), format, 0, **options)

@@ -106,3 +106,12 @@ def test_postgresql_reads_dates_in_a_text_column():
             INSERT INTO input VALUES ('2026-01-31'), ('2026-01-31T12:00:00'),
                 ('2026-01-31T14:00:00+02:00'), ('2026-01-31 12:00:00.000001Z'), (''), (NULL)""")
         assert [row[1] for row in connection.execute(query)] == [1, 1, 1, 2, 0, 0]
+
+
+@pytest.mark.postgresql
+def test_postgresql_reads_numbers_in_a_text_column():
+    query = export(build(Ask(0, [9.5], [NO, YES])), "sql", 0, dialect="postgresql").content.decode()
+    with engines.postgresql_connection() as connection:
+        connection.execute("""CREATE TEMPORARY TABLE input (age text);
+            INSERT INTO input VALUES ('9'), ('10'), (''), ('NaN')""")
+        assert [row[1] for row in connection.execute(query)] == [1, 2, 0, 0]
