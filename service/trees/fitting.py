@@ -12,7 +12,7 @@ from service.trees import folds
 from service.trees.entries import MAX_CLASSES, MAX_ROWS
 from service.trees.growth import Grower
 from service.trees.losses import leaf_losses, level_losses
-from service.trees.options import Options, fold_plan
+from service.trees.options import Options, check_fraction, fold_plan
 from service.trees.pruning import depth_by_level, leaves_by_level
 from service.trees.records import Fit, Levels, Problem, Sample
 from service.trees.risks import sequence
@@ -53,6 +53,8 @@ def prune_again(
     progress: Report | None = None,
 ) -> Fit:
     """The same grown tree with a new sequence. Only cross-validation needs `training`."""
+    if fitted.held_out is not None and options.seed != fitted.options.seed:
+        raise Invalid("tree_is_grown", "seed chose this tree's rows, so pruning cannot change it.")
     problem = dataclasses.replace(problem, class_weights=fitted.class_weights)
     if training is not None:
         training = _trainable(problem, training)
@@ -135,9 +137,10 @@ class _Job:
     def _train_error(self, tree: Tree) -> Floats:
         """That of prediction. Unless rows took other paths in growth, the counts tell it."""
         sample, class_weights = self.sample, self.problem.class_weights
-        if self.options.missing in ("fractional", "impute_by_class"):
-            if sample is None:
-                return np.full(tree.level_count, np.nan)
+        other_paths = self.options.missing in ("fractional", "impute_by_class")
+        if sample is None and other_paths:
+            return np.full(tree.level_count, np.nan)
+        if sample is not None and (other_paths or class_weights is not None):
             weights = sample.scaled_weights()
             errors, weight = level_losses(tree, sample, weights).error, float(weights.sum())
         else:
@@ -189,11 +192,6 @@ def _trainable(problem: Problem, sample: Sample) -> Sample:
 def _hold_out(
     problem: Problem, sample: Sample, fraction: float, seed: int
 ) -> tuple[Sample, Sample]:
+    check_fraction(fraction, len(sample))
     held = folds.held_out(problem, sample, fraction, seed)
-    if held.all() or not held.any():
-        raise Invalid(
-            "too_few_rows",
-            f"validation_fraction={fraction} of {len(sample)} rows leaves one side empty. "
-            "Send more rows, or another fraction.",
-        )
     return sample.take(np.flatnonzero(~held)), sample.take(np.flatnonzero(held))

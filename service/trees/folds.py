@@ -31,7 +31,8 @@ def _line_ups(problem: Problem, sample: Sample, seed: int) -> Iterator[Ints]:
     Sorting by content first makes the file's order irrelevant. The shuffle then parts equal rows
     at random: dealt in turn, they would make every fold a copy of the training noise.
     """
-    hashes = sample.labels.astype(np.uint64)
+    hashes = np.ones(len(sample), np.uint64)
+    _mix_in(sample.labels.astype(np.float64), hashes)
     for feature in problem.name_order:
         _mix_in(sample.values[feature], hashes)
     _mix_in(sample.scaled_weights(), hashes)

@@ -9,16 +9,14 @@ from service.trees.compiling import inline, kernel, step
 from service.trees.entries import Entries, class_of, row_of, weight_of
 from service.trees.impurity import TOLERANCE, Measure, in_rows
 from service.trees.numeric import threshold_between
-from service.trees.partition import Arena, Routes, partition
+from service.trees.partition import Arena, Routes, partition, take_share
 from service.trees.search import Division, Rules, Search
 from service.trees.splitter import Split, choose, propose, recall
 from service.trees.tree import SPREAD, STOP, Floats, Ints, Records
 from service.trees.walk import branch_for
 
-# A node that waits to be split, and its span of the lists.
-WAITING = np.dtype([(name, np.int64) for name in ("node", "start", "end", "depth")])
-# How much of each array is in use, and how long the lists must be for growth to go on.
-USED = np.dtype([(name, np.int64) for name in ("nodes", "tests", "waiting", "arena")])
+# How much of each array is in use.
+USED = np.dtype([(name, np.int64) for name in ("nodes", "tests", "waiting")])
 
 
 class Sapling(NamedTuple):
@@ -52,16 +50,22 @@ def grow_some(
     work: Workspace,
     sapling: Sapling,
     budget: int,
-) -> None:
-    """Splits nodes until none waits, `budget` values have been looked at, or room runs short."""
-    used, widest = sapling.used[0], len(work.division.ends)
-    while used["waiting"] > 0 and budget > 0 and used["arena"] <= len(arena.spare):
+) -> tuple[int, int, int]:
+    """Splits nodes until none waits, `budget` values have been looked at, or room runs short.
+
+    Returns the room that it needs to go on: in nodes, in depth, and in the lists.
+    """
+    used = sapling.used[0]
+    while used["waiting"] > 0 and budget > 0:
         top = sapling.waiting[used["waiting"] - 1]
-        needed = max(used["nodes"], used["tests"]) + widest
-        if needed > len(sapling.nodes) or top["depth"] >= len(sapling.merits):
-            break
+        nodes = max(used["nodes"], used["tests"]) + len(work.division.ends)
+        depth, size = top["depth"] + 1, top["end"] + top["spread_end"] - top["spread_start"]
+        if nodes > len(sapling.nodes) or depth > len(sapling.merits) or size > len(arena.spare):
+            return nodes, depth, size
+        take_share(arena, top)
         budget -= (top["end"] - top["start"]) * len(columns.about)
         _grow_node(columns, rules, measure, arena, work, sapling)
+    return 0, 0, 0
 
 
 @step
@@ -74,7 +78,8 @@ def _grow_node(
     sapling: Sapling,
 ) -> None:
     used = sapling.used[0]
-    top = sapling.waiting[used["waiting"] - 1]
+    used["waiting"] -= 1
+    top = sapling.waiting[used["waiting"]]
     index, start, end, depth = top["node"], top["start"], top["end"], top["depth"]
     node = sapling.nodes[index]
     node["feature"], node["missing_branch"] = -1, STOP
@@ -96,19 +101,15 @@ def _grow_node(
             recall(work.gains, work.scores, row_count, sapling.merits, depth)
         column = choose(work.gains, work.scores, row_count, depth, search)
     if column < 0:
-        used["waiting"] -= 1
         return
 
     # Searching the winner again is cheaper than keeping every feature's division.
     search = Search(rules, measure, classes, search.tolerance, True)
     entries, split = _propose(columns, column, arena, start, end, search, work)
     _write_test(columns, column, entries.words, split, work.division, node, sapling)
-    routes, size = _route(columns.values[node["feature"]], rows, node, sapling.tests, work.routes)
-    used["arena"] = start + size
-    if used["arena"] > len(arena.spare):
-        return  # the node stays on top, to be split again in longer lists
+    routes = _route(columns.values[node["feature"]], rows, node, sapling.tests, work.routes)
     partition(arena, start, end, routes, rules.spread_gaps)
-    _add_children(index, start, depth, routes.sizes, sapling)
+    _add_children(index, start, depth, routes, sapling)
 
 
 @inline
@@ -173,40 +174,34 @@ def _write_test(
 
 
 @step
-def _route(
-    values: Floats, rows: Entries, node: Records, tests: Records, room: Routes
-) -> tuple[Routes, int]:
-    """Finds each row's branch as prediction will, and how many entries the children need."""
-    count = node["child_count"]
-    sizes, weights, shares = room.sizes[:count], room.cursors[:count], room.shares[:count]
+def _route(values: Floats, rows: Entries, node: Records, tests: Records, room: Routes) -> Routes:
+    """Finds each row's branch as prediction will."""
+    count = int(node["child_count"])
+    sizes, weights = room.sizes[: count + 1], room.weights[: count + 1]
     sizes[:] = 0
     weights[:] = 0
-    spread, known_weight = 0, 0
     for word in rows.words:
         branch = branch_for(node, tests, values[row_of(word)])
+        branch = count if branch == SPREAD else branch
         room.branches[row_of(word)] = branch
-        if branch == SPREAD:
-            spread += 1
-        else:
-            sizes[branch] += 1
-            weights[branch] += weight_of(rows, word)
-            known_weight += weight_of(rows, word)
-    for branch in range(count):
-        sizes[branch] += spread
-        shares[branch] = weights[branch] / known_weight
-    return Routes(room.branches, sizes, shares, weights), len(rows.words) + spread * (count - 1)
+        sizes[branch] += 1
+        weights[branch] += weight_of(rows, word)
+    return Routes(room.branches, sizes, weights, room.cursors)
 
 
 @inline
-def _add_children(parent: int, start: int, depth: int, sizes: Ints, sapling: Sapling) -> None:
-    used = sapling.used[0]
-    used["waiting"] -= 1
-    for branch in range(len(sizes) - 1, -1, -1):
+def _add_children(parent: int, start: int, depth: int, routes: Routes, sapling: Sapling) -> None:
+    used, count = sapling.used[0], len(routes.sizes) - 1
+    known_weight = routes.weights[:count].sum()
+    spread_end = end = start + routes.sizes[count]
+    for branch in range(count - 1, -1, -1):
         child = sapling.waiting[used["waiting"]]
         child["node"], child["depth"] = used["nodes"] + branch, depth + 1
-        child["start"], child["end"] = start, start + sizes[branch]
+        child["start"], child["end"] = end, end + routes.sizes[branch]
+        child["spread_start"], child["spread_end"] = start, spread_end
+        child["share"] = routes.weights[branch] / known_weight
         sapling.nodes[child["node"]]["parent"] = parent
-        start += sizes[branch]
+        end += routes.sizes[branch]
         used["waiting"] += 1
-    used["nodes"] += len(sizes)
+    used["nodes"] += count
     used["tests"] += sapling.nodes[parent]["test_count"]

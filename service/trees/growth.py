@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from service.trees import imputation
 from service.trees.columns import Columns, empty_histogram, prepare, restrict
-from service.trees.grower import USED, WAITING, Sapling, Workspace, grow_some
+from service.trees.grower import USED, Sapling, Workspace, grow_some
 from service.trees.impurity import measure_for
 from service.trees.options import Options
-from service.trees.partition import Arena, Routes
+from service.trees.partition import WAITING, Arena, Routes
 from service.trees.records import Problem, Sample
 from service.trees.search import Rules, empty_division
 from service.trees.threads import Report, SameThread
@@ -66,29 +66,28 @@ class Grower:
         carried = self._weights[rows] if self._spreading else np.zeros(0, np.int64)
         arena = Arena(columns.lists, carried, np.empty(row_count, np.int64))
 
+        # Most trees fit in this, and the arrays are lengthened for those that do not.
+        size = len(work.division.ends) + min(row_count // 2, 1 << 20 >> class_count.bit_length())
         sapling = Sapling(
-            np.zeros(1, NODE),
-            np.zeros(1, TEST),
-            np.zeros((1, class_count)),
-            np.array([(0, 0, row_count, 0)], WAITING),
+            np.zeros(size, NODE),
+            np.zeros(size, TEST),
+            np.zeros((size, class_count)),
+            np.zeros(size, WAITING),
             np.zeros((32, len(columns.about))),
-            np.array([(1, 0, 1, row_count)], USED),
+            np.array([(1, 0, 1)], USED),
         )
-        sapling.nodes["parent"] = -1
+        sapling.nodes["parent"][0], sapling.waiting["end"][0] = -1, row_count
         used = sapling.used[0]
-        while used["waiting"]:
+        while True:
+            room = grow_some(columns, self._rules, self._measure, arena, work, sapling, BUDGET)
+            if not used["waiting"]:
+                break
             report(_part_done(sapling.waiting[: used["waiting"]], row_count))
-            needed = max(used["nodes"], used["tests"]) + len(work.division.ends)
-            if needed > len(sapling.nodes):
-                longer = (_lengthened(array, 4 * needed) for array in sapling[:-2])
-                sapling = Sapling._make((*longer, *sapling[-2:]))
-            if sapling.waiting[used["waiting"] - 1]["depth"] >= len(sapling.merits):
-                merits = _lengthened(sapling.merits, 2 * len(sapling.merits))
-                sapling = sapling._replace(merits=merits)
-            if used["arena"] > len(arena.spare):
-                size = used["arena"] * 3 // 2
-                arena = Arena._make(_lengthened(array, size, axis=-1) for array in arena)
-            grow_some(columns, self._rules, self._measure, arena, work, sapling, BUDGET)
+            nodes, depth, positions = room
+            needs = (nodes, nodes, nodes, nodes, depth, 0)
+            sapling = Sapling._make(map(_with_room, sapling, needs))
+            if positions > len(arena.spare):
+                arena = Arena._make(_with_room(array, positions, axis=-1) for array in arena)
         return Tree(
             sapling.nodes[: used["nodes"]].copy(),
             sapling.tests[: used["tests"]].copy(),
@@ -101,7 +100,7 @@ class Grower:
         division = empty_division(len(self._sample), self._most_categories, class_count)
         classes, counts, gaps = np.zeros((3, class_count), np.int64)
         gains, scores = np.zeros((2, len(columns.about)))
-        sizes, cursors = np.zeros((2, len(division.ends)), np.int64)
+        by_branch = np.zeros((3, len(division.ends)), np.int64)
         return Workspace(
             weights=self._weights.copy() if self._spreading else self._weights,
             weighted=self._measure.shift > 0,
@@ -112,9 +111,7 @@ class Grower:
             scores=scores,
             histogram=empty_histogram(columns, class_count),
             division=division,
-            routes=Routes(
-                np.empty(len(self._sample), np.int32), sizes, np.zeros(len(sizes)), cursors
-            ),
+            routes=Routes(np.empty(len(self._sample), np.int32), *by_branch),
         )
 
 
@@ -140,9 +137,11 @@ def _part_done(waiting: NDArray[Any], row_count: int) -> float:
     return max(0.0, 1 - float((sizes * np.log1p(sizes)).sum() / (row_count * np.log1p(row_count))))
 
 
-def _lengthened(array: NDArray[Any], size: int, axis: int = 0) -> NDArray[Any]:
+def _with_room(array: NDArray[Any], size: int, axis: int = 0) -> NDArray[Any]:
+    if size < array.shape[axis]:
+        return array
     shape = list(array.shape)
-    shape[axis] = size
+    shape[axis] = size * 3 // 2
     longer = np.zeros(shape, array.dtype)
     longer[tuple(map(slice, array.shape))] = array
     return longer

@@ -47,8 +47,8 @@ _PRESETS: dict[Algorithm, tuple[Any, ...]] = {
     "id3": ("gain", "multiway", "intervals", "impute", 1),
     "cart": ("gini", "grouped", "threshold", "branch", 1),
 }
-# What a grown tree cannot change. The seed chose the rows that a holdout tree was grown on.
-GROWTH = ("algorithm", *_COLUMNS, "max_depth", "seed")
+# What pruning again cannot change.
+GROWTH = ("algorithm", *_COLUMNS, "max_depth")
 
 DEFAULT_CONFIDENCE = 0.25
 DEFAULT_FOLDS = 5
@@ -95,6 +95,7 @@ def resolve_options(
                 "Send validation_rows or validation_dataset.",
             )
         fraction = fraction or DEFAULT_FRACTION
+        check_fraction(fraction, row_count)
     elif fraction is not None:
         raise _conflict("validation_fraction cannot go with validation rows")
 
@@ -119,7 +120,17 @@ def resolve_options(
         metric=chosen["metric"],
         se_rule=float(chosen["se_rule"]),
         max_leaves=given.get("max_leaves"),
+        seed=given.get("seed", base.seed if base else 0),
     )
+
+
+def check_fraction(fraction: float, row_count: int) -> None:
+    if not 1 <= row_count * fraction + 1e-9 < row_count:
+        raise Invalid(
+            "too_few_rows",
+            f"validation_fraction={fraction} of {row_count} rows leaves one side empty. "
+            "Send more rows, or another fraction.",
+        )
 
 
 def fold_plan(options: Options, row_count: int, feature_count: int) -> tuple[int, int]:
@@ -135,7 +146,7 @@ def _growth(given: Mapping[str, Any], row_count: int, base: Options | None) -> d
     if base is None:
         algorithm = given.get("algorithm", "auto")
         preset = dict(zip(_COLUMNS, _PRESETS[algorithm], strict=True))
-        defaults = preset | {"algorithm": algorithm, "max_depth": None, "seed": 0}
+        defaults = preset | {"algorithm": algorithm, "max_depth": None}
         if algorithm == "auto" and row_count < FEW_ROWS:
             defaults["categorical_split"] = "multiway"
         return {name: given.get(name, defaults[name]) for name in GROWTH}

@@ -3,10 +3,11 @@
 A node owns the same span of every list. The spans of waiting nodes form a stack, with the node
 being split on top, and its children take its place, the first on top:
 
-    | ... waiting ... |        node        |
-    | ... waiting ... | child 1 |  child 0  |
+    | ... waiting ... |            node            |
+    | ... waiting ... | spread | child 1 | child 0 |
 
-So the children may need more room than their parent had, as they do when gaps are spread.
+Rows that are spread over all branches are kept once, and merged into each child when its turn
+comes. It is then on top, so it has room to grow.
 """
 
 from typing import NamedTuple
@@ -14,8 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from service.trees.compiling import step
-from service.trees.entries import row_of
-from service.trees.tree import SPREAD, Floats, Indices, Ints
+from service.trees.entries import rank_of, row_of
+from service.trees.tree import Indices, Ints, Records
+
+# A node that waits to be split: its span, and that of the spread rows of which it gets a share.
+WAITING = np.dtype(
+    [(name, np.int64) for name in ("node", "depth", "start", "end", "spread_start", "spread_end")]
+    + [("share", np.float64)]
+)
 
 
 class Arena(NamedTuple):
@@ -25,23 +32,44 @@ class Arena(NamedTuple):
 
 
 class Routes(NamedTuple):
-    branches: Indices  # [row]: its branch, or SPREAD
-    sizes: Ints  # [branch]: its entries, the spread ones included
-    shares: Floats  # [branch]: its part of a spread row
+    """Spread rows count as one more branch, after the last."""
+
+    branches: Indices  # [row]
+    sizes: Ints  # [branch]: its entries
+    weights: Ints  # [branch]
     cursors: Ints  # [branch]: scratch
 
 
 @step
 def partition(arena: Arena, start: int, end: int, routes: Routes, carrying: bool) -> None:
     if carrying:
-        _deal(arena.carried[start:], arena.lists[0, start:end], routes, arena.spare, True)
-    two_way = len(routes.sizes) == 2 and routes.sizes[0] + routes.sizes[1] == end - start
+        _deal(arena.carried[start:end], arena.lists[0, start:end], routes, arena.spare)
+    two_way = routes.sizes[0] + routes.sizes[1] == end - start
     for slot in range(len(arena.lists)):
         words = arena.lists[slot, start:end]
         if two_way:
             _deal_in_two(words, routes.branches, arena.spare)
         else:
-            _deal(arena.lists[slot, start:], words, routes, arena.spare, False)
+            _deal(words, words, routes, arena.spare)
+
+
+@step
+def take_share(arena: Arena, node: Records) -> None:
+    """Adds the spread rows to the node on top, with its share of their weights."""
+    start, end, first, last = node["start"], node["end"], node["spread_start"], node["spread_end"]
+    for position in range(first, last):
+        weight = max(1, round(arena.carried[position] * node["share"]))
+        arena.carried[end + position - first] = weight
+    for slot in range(len(arena.lists)):
+        # From the back, in place. All of list 0 has one rank, so there it simply appends.
+        words, own = arena.lists[slot], end
+        for position in range(last - 1, first - 1, -1):
+            word, gap = words[position], position - first + 1
+            while own > start and rank_of(words[own - 1]) > rank_of(word):
+                own -= 1
+                words[own + gap] = words[own]
+            words[own + gap - 1] = word
+    node["end"], node["spread_end"] = end + last - first, first
 
 
 @step
@@ -57,22 +85,16 @@ def _deal_in_two(words: Ints, branches: Indices, spare: Ints) -> None:
 
 
 @step
-def _deal(items: Ints, words: Ints, routes: Routes, spare: Ints, are_weights: bool) -> None:
+def _deal(items: Ints, words: Ints, routes: Routes, spare: Ints) -> None:
     """Sends each item where the word beside it goes."""
     cursors, size = routes.cursors, 0
     for branch in range(len(routes.sizes) - 1, -1, -1):
         cursors[branch] = size
         size += routes.sizes[branch]
     for position, word in enumerate(words):
-        item, branch = items[position], routes.branches[row_of(word)]
-        if branch != SPREAD:
-            spare[cursors[branch]] = item
-            cursors[branch] += 1
-            continue
-        for branch in range(len(routes.sizes)):
-            share = max(1, round(item * routes.shares[branch])) if are_weights else item
-            spare[cursors[branch]] = share
-            cursors[branch] += 1
+        to = np.uint32(routes.branches[row_of(word)])
+        spare[np.uint64(cursors[to])] = items[position]
+        cursors[to] += 1
     _copy(spare[:size], items)
 
 

@@ -65,7 +65,7 @@ class Found(NamedTuple):
 
 
 def empty_division(row_count: int, most_categories: int, class_count: int) -> Division:
-    size = max(most_categories, MAX_INTERVALS) + 1
+    size = max(most_categories, MAX_INTERVALS) + 2  # with a branch for gaps, and one to spread
     return Division(
         ends=np.zeros(size, np.int64),
         branches=np.zeros(size, np.int64),
