@@ -37,3 +37,5 @@ class Schema:
     classes: tuple[Label, ...]
     # The column that held the rows' weights in training.
     weight: str | None = None
+    # What stood for a gap in the training table, such as -999, and so does in every later row.
+    missing_values: tuple[str | int | float, ...] = ()

@@ -53,10 +53,11 @@ class Categories(NamedTuple):
 def read_categories(cells: Cells, table: Table) -> Categories:
     """Names each distinct cell, in one spelling whatever the format."""
     values, positions = distinct(cells)
+    gaps = table.options.missing_values
     if is_text(values):
-        return Categories(_respelt(trimmed(values, table.options.missing_values)), positions)
-    if is_number(values) and table.options.missing_values:
-        values = without(values, np.isin(floats(values), missing_numbers(table)))
+        return Categories(_respelt(trimmed(values, gaps)), positions)
+    if is_number(values) and gaps:
+        values = without(values, np.isin(floats(values), missing_numbers(gaps)))
     if values.type == TIMESTAMP:
         names = [None if isnan(moment) else date_text(moment) for moment in seconds_of(values)]
     elif values.type == pa.float64():

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from math import isfinite, isnan, nan
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +17,7 @@ from service.tables.cells import EXACT, Floats, Rows, number_text
 from service.tables.dates import simple_date
 from service.tables.inference import READERS, shown
 from service.tables.names import locate
-from service.tables.numbers import read_numbers
+from service.tables.numbers import missing_numbers, read_numbers
 from service.tables.readings import Reading, Remark
 from service.tables.table import FEW_ROWS, Table
 from service.tables.training import labelled_rows, read_weights
@@ -81,6 +82,7 @@ class Encoder:
         self._required = frozenset(self._names) if required is None else required
         self._vocabularies = [Vocabulary(feature.categories) for feature in schema.features]
         self._classes = Vocabulary([_name(label) for label in schema.classes])
+        self._gap_numbers = frozenset(missing_numbers(schema.missing_values).tolist())
         self._plans: dict[tuple[Any, ...], tuple[Binding, list[_Step] | None]] = {}
 
     def encode(
@@ -137,7 +139,7 @@ class Encoder:
             return Encoded(self._schema, np.empty((len(self._names), count)), count), {*self._names}
         flat: list[float] = []
         missing: dict[str, int] = {}
-        pending = set()
+        pending, gap_numbers = set(), self._gap_numbers
         for position, name, look_up in steps:
             for row in rows:
                 cell: Any = row[position] if position >= 0 else None
@@ -146,7 +148,8 @@ class Encoder:
                     cell = nan
                     missing[name] = missing.get(name, 0) + 1
                 elif look_up is None:
-                    if (kind is not float and kind is not int) or not -EXACT < cell < EXACT:
+                    plain = (kind is float or kind is int) and -EXACT < cell < EXACT
+                    if not plain or (gap_numbers and cell in gap_numbers):
                         cell = nan
                         pending.add(name)
                 elif (
@@ -170,6 +173,9 @@ class Encoder:
         skip_errors: bool,
         labelled: bool,
     ) -> None:
+        if gaps := self._schema.missing_values:
+            also = (*table.options.missing_values, *gaps)
+            table.options = msgspec.structs.replace(table.options, missing_values=also)
         binding.merge_variants(table)
         values = encoded.values
         warnings = [warning for warning in table.notices if warning.column is None]
@@ -200,8 +206,8 @@ class Encoder:
                 encoded.labels = encoded.labels[encoded.kept]
             if encoded.weights is not None:
                 encoded.weights = encoded.weights[encoded.kept]
-        gaps = np.isnan(encoded.values)
-        counts = zip(self._names, gaps.sum(axis=1).tolist(), strict=True) if gaps.any() else ()
+        empty = np.isnan(encoded.values)
+        counts = zip(self._names, empty.sum(axis=1).tolist(), strict=True) if empty.any() else ()
         encoded.missing = {name: count for name, count in counts if count}
         encoded.warnings = tuple(warnings)
 
@@ -209,7 +215,11 @@ class Encoder:
         self, table: Table, position: int, index: int, encoded: Encoded, warnings: list[Notice]
     ) -> Reading:
         feature = self._schema.features[index]
-        if feature.type == "numeric" and table.matrix is not None:
+        if (
+            feature.type == "numeric"
+            and table.matrix is not None
+            and not table.options.missing_values
+        ):
             return Reading(table.matrix[:, position])
         if feature.type != "categorical":
             reading = READERS[feature.type](table.cells(position), table)

@@ -1,6 +1,7 @@
 """What a cell means in a numeric column."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -48,15 +49,15 @@ def read_numbers(cells: Cells, table: Table) -> Reading:
     else:
         reading = read_text(cells, table, _parse)
     if table.options.missing_values:
-        gaps = np.isin(reading.values, missing_numbers(table))
+        gaps = np.isin(reading.values, missing_numbers(table.options.missing_values))
         reading = reading._replace(values=np.where(gaps, np.nan, reading.values))
     infinite = np.isinf(reading.values)
     return reading.marked(np.flatnonzero(infinite), Remark.INFINITE) if infinite.any() else reading
 
 
-def missing_numbers(table: Table) -> Floats:
+def missing_numbers(missing_values: Sequence[str | float]) -> Floats:
     """Those of `missing_values` that are numbers, so that -999 also stands for -999.0."""
-    text = pa.array(map(str, table.options.missing_values), pa.string())
+    text = pa.array(map(str, missing_values), pa.string())
     return floats(text.filter(matches(text, f"{PLAIN_NUMBER}|{_INFINITY}")))
 
 

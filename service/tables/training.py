@@ -121,9 +121,8 @@ def training_set(
         if len(bad := reading.bad_rows()):
             raise refusal(readings.faults(table, weight_at, reading, bad[:SHOWN]), len(bad))
         weights = np.array(reading.values[rows])
-    schema = Schema(
-        tuple(found), names[target_at], classes, None if weight_at is None else names[weight_at]
-    )
+    weight = None if weight_at is None else names[weight_at]
+    schema = Schema(tuple(found), names[target_at], classes, weight, table.options.missing_values)
     codes = labels[rows].astype(np.int32)
     return TrainingSet(schema, values[: len(found)], codes, weights, tuple(warnings))
 

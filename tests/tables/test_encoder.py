@@ -6,7 +6,17 @@ from service.errors import Invalid
 from service.schema import Feature, Schema
 from service.tables import Encoder
 from service.tables.table import FEW_ROWS
-from tests.tables.samples import codes, encode, plain, refused, seeded
+from tests.tables.samples import (
+    as_arrays,
+    as_csv,
+    as_records,
+    codes,
+    encode,
+    plain,
+    refused,
+    seeded,
+    train,
+)
 
 JOBS = ("007", "1.50", "10", "Aa", "aa", "nan", "true", "yes")
 FEATURES = (Feature("income", "numeric"), Feature("job", "categorical", JOBS))
@@ -93,3 +103,14 @@ def test_labels_and_weights_are_read():
 def test_a_label_is_found_however_it_is_typed():
     assert [*map(Encoder(SCHEMA).class_of, ["1", 1, 1.0, "0.0", "2"])] == [1, 1, 1, 0, -1]
     assert Encoder(Schema(FEATURES, "y", (False, True))).class_of("TRUE") == 1
+
+
+@pytest.mark.parametrize("copies", [1, 5000])
+@pytest.mark.parametrize("form", [as_csv, as_records, as_arrays])
+def test_a_model_keeps_the_missing_values_of_its_training_table(form, copies):
+    columns = {"income": [-999, 2, 3], "code": [5, -999, 5], "y": [0, 1, 1]}
+    types, options = {"code": "categorical"}, {"missing_values": [-999]}
+    schema = train(as_csv(columns), types=types, options=options).schema
+    encoded = encode(schema, form({name: cells * copies for name, cells in columns.items()}))
+    assert plain(encoded.values[:, :3]) == [[0, None, 0], [None, 2, 3]]
+    assert not encoded.warnings

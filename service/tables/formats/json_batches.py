@@ -64,7 +64,7 @@ def read(
         kinds = tuple(_KINDS.get(type(cell), Any) for cell in (first.values() if keys else first))
         # A piece has enough rows to outweigh the work that is done for each column.
         span = body, start, end, max(_PIECE, 100 * len(head["row"]))
-        plain = not keys and set(kinds) == {_NUMBER} and not options.missing_values
+        plain = not keys and set(kinds) == {_NUMBER}
         matrix = _matrix(_pieces(*span), len(names)) if plain else None
         if matrix is None:
             table = Table.of_columns(
