@@ -1,4 +1,4 @@
-ARG BASE=docker.io/library/python:3.11-slim-bookworm
+ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
 RUN python -m venv /opt/secateur
