@@ -3,6 +3,7 @@
 from flask import Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from models_store import StoreUnavailable
 from service.api import metrics
 from service.api.operations import Blueprint, answer, current_context
 from service.api.options import text
@@ -33,5 +34,8 @@ def get_readiness() -> Response:
 )
 def get_metrics() -> Response:
     """Prometheus metrics, summed over this server's workers."""
-    body = metrics.render(current_context().store.jobs.depth())
-    return Response(body, content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    try:
+        jobs = current_context().store.jobs.depth()
+    except StoreUnavailable:
+        jobs = {}  # an outage is when the other metrics matter most
+    return Response(metrics.render(jobs), content_type=CONTENT_TYPE_PLAIN_0_0_4)

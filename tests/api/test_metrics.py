@@ -1,6 +1,7 @@
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from models_store import StoreUnavailable
 from service.api import metrics
 from tests.api.calls import bearer, in_process, ok, refused
 from tests.support import stored
@@ -56,3 +57,14 @@ def test_the_queues_depth_is_read_from_the_store(store, settings):
         1,
         0,
     )
+
+
+def test_metrics_outlast_the_database(store, settings, monkeypatch):
+    def fail():
+        raise StoreUnavailable("store_unavailable", "Try again.")
+
+    monkeypatch.setattr(store.jobs, "depth", fail)
+    response = in_process(store, settings)[1].get("/metrics")
+    assert response.status_code == 200
+    assert "secateur_requests_total" in response.text
+    assert ("secateur_queue_depth", "queued") not in samples(response.text)
