@@ -31,12 +31,7 @@ def train() -> Response:
 
     Answers 201 if it is ready within `wait` seconds, and else 202 with a `Location` to poll.
     """
-    context, received = current_context(), receive()
-    sent = bodies.read_table(context, TrainRequest, received)
-    source, validation = sent.source(), sent.pruning_set()
-    return _made(
-        submitting.train(context, sent.options, source, validation, received.idempotency())
-    )
+    return _made(submitting.outcome(current_context(), _submit_training()))
 
 
 @blueprint.operation(
@@ -54,10 +49,7 @@ def prune(ref: str) -> Response:
 
     Only cross-validation needs the training data. Answers as training does.
     """
-    context, received = current_context(), receive()
-    sent = bodies.read_table(context, PruneRequest, received)
-    validation = sent.pruning_set(or_table=True)
-    return _made(submitting.prune(context, ref, sent.options, validation, received.idempotency()))
+    return _made(submitting.outcome(current_context(), _submit_pruning(ref)))
 
 
 @blueprint.operation(
@@ -78,6 +70,21 @@ def import_model() -> Response:
             current_context(), name, received.unpacked(), received.idempotency()
         )
     )
+
+
+def _submit_training() -> submitting.Submitted:
+    """Apart from its view, so that the body and its table are freed before the wait."""
+    context, received = current_context(), receive()
+    sent = bodies.read_table(context, TrainRequest, received)
+    source, validation = sent.source(), sent.pruning_set()
+    return submitting.train(context, sent.options, source, validation, received.idempotency())
+
+
+def _submit_pruning(ref: str) -> submitting.Submitted:
+    context, received = current_context(), receive()
+    sent = bodies.read_table(context, PruneRequest, received)
+    validation = sent.pruning_set(or_table=True)
+    return submitting.prune(context, ref, sent.options, validation, received.idempotency())
 
 
 def _made(version: Document) -> Response:

@@ -22,6 +22,15 @@ CHECKED_FIRST_CELLS = 250_000
 CHECKED_CELLS = 20_000_000
 
 
+class Submitted(NamedTuple):
+    """A committed job. It holds no rows, so waiting for it takes no memory from its trainer."""
+
+    version: Version
+    request: Request
+    is_retry: bool = False
+    check_later: bool = False
+
+
 class _Accepted(NamedTuple):
     dataset: NewDataset | str
     validation: NewDataset | str | None
@@ -35,9 +44,9 @@ def train(
     source: Source,
     validation: Source | None,
     once: Idempotency | None,
-) -> Document:
+) -> Submitted:
     if earlier := context.store.versions.recall(once):
-        return documents.version_document(_wait(context, earlier, request))
+        return Submitted(earlier, request, is_retry=True)
     _refuse_same_rows(source, validation)
 
     stored = context.store.datasets.get(source) if isinstance(source, str) else None
@@ -56,7 +65,8 @@ def train(
         passes=accepted.options.folds or 1,
         once=once,
     )
-    return _outcome(context, version, request, accepted.check_later)
+    context.enqueue(version)
+    return Submitted(version, request, check_later=accepted.check_later)
 
 
 def prune(
@@ -65,9 +75,9 @@ def prune(
     request: Request,
     validation: Source | None,
     once: Idempotency | None,
-) -> Document:
+) -> Submitted:
     if earlier := context.store.versions.recall(once):
-        return documents.version_document(_wait(context, earlier, request))
+        return Submitted(earlier, request, is_retry=True)
     if "validation_fraction" in request:
         raise Invalid(
             "validation_rows_needed",
@@ -94,7 +104,30 @@ def prune(
         passes=task.options.folds or 1,
         once=once,
     )
-    return _outcome(context, version, request)
+    context.enqueue(version)
+    return Submitted(version, request)
+
+
+def outcome(context: Context, job: Submitted) -> Document:
+    """Waits a while. If the data is refused before the client is answered, nothing is left."""
+    version = job.version
+    try:
+        version = context.store.versions.wait(version, job.request.get("wait", DEFAULT_WAIT))
+    except Missing:
+        raise Conflict(
+            "cancelled", f"{version.name}:{version.number} was deleted before it was ready."
+        ) from None
+    try:
+        if (failure := version.failure) and failure["refused"] and not job.is_retry:
+            faults = [Fault(**fault) for fault in failure["errors"]]
+            raise Invalid(failure["code"], failure["detail"], faults)
+        # A job that has made no progress may not have read its rows yet.
+        if job.check_later and version.progress == 0:
+            training.stored_task(context, version, job.request)
+    except Refusal:
+        context.store.versions.discard(version)
+        raise
+    return documents.version_document(version)
 
 
 def _check_names(request: Request, stored: Dataset, validation: str | None) -> _Accepted:
@@ -119,34 +152,6 @@ def _check_rows(
     task = training.training_task(context, request, table_of(context, source), pruning_set)
     stored_pruning_set = _storable(context, validation, task.schema)
     return _Accepted(dataset, stored_pruning_set, task.options)
-
-
-def _outcome(
-    context: Context, version: Version, request: Request, check_later: bool = False
-) -> Document:
-    """Runs the job. If its data is refused before the client is answered, nothing is left of it."""
-    context.enqueue(version)
-    version = _wait(context, version, request)
-    try:
-        if (failure := version.failure) and failure["refused"]:
-            faults = [Fault(**fault) for fault in failure["errors"]]
-            raise Invalid(failure["code"], failure["detail"], faults)
-        # A job that has made no progress may not have read its rows yet.
-        if check_later and version.progress == 0:
-            training.stored_task(context, version, request)
-    except Refusal:
-        context.store.versions.discard(version)
-        raise
-    return documents.version_document(version)
-
-
-def _wait(context: Context, version: Version, request: Request) -> Version:
-    try:
-        return context.store.versions.wait(version, request.get("wait", DEFAULT_WAIT))
-    except Missing:
-        raise Conflict(
-            "cancelled", f"{version.name}:{version.number} was deleted before it was ready."
-        ) from None
 
 
 def _storable(context: Context, source: Source | None, schema: Schema) -> NewDataset | str | None:

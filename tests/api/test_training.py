@@ -1,5 +1,6 @@
 import gzip
 import json
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -146,6 +147,22 @@ def test_the_size_of_a_job_counts_its_folds(store, settings):
     ok(api.prune(parent, selection="none"), 201)
     cells = len(LOANS) * len(LOANS[0])
     assert [store.versions.get("a", number).cells / cells for number in (1, 2, 3)] == [10, 3, 1]
+
+
+def test_a_request_lets_go_of_its_rows_before_it_waits(store, settings, monkeypatch):
+    sent, train = [], submitting.train
+
+    def note_table(context, request, table, *rest):
+        sent.append(weakref.ref(table))
+        return train(context, request, table, *rest)
+
+    def wait(version, _):
+        assert [table() for table in sent] == [None]
+        return version
+
+    monkeypatch.setattr(submitting, "train", note_table)
+    monkeypatch.setattr(store.versions, "wait", wait)
+    ok(in_process(store, settings)[1].ask(LOANS), 202)
 
 
 def test_a_job_that_is_not_done_in_time_is_polled(store, settings):
