@@ -85,6 +85,7 @@ UNUSABLE = [
     ({"validation_rows": [LOANS[0] | {"income": "lots"}]}, ["pruning set", "lots"]),
     ({"validation_rows": [LOANS[0] | {"status": "other"}]}, ["pruning set", "status"]),
     ({"validation_rows": []}, []),
+    ({"validation_fraction": 0.001}, ["validation_fraction"]),
     ({"validation_rows": LOANS[:9], "validation_dataset": "x"}, ["two pruning sets"]),
 ]
 
