@@ -14,7 +14,7 @@ from service.exports.wording import spellings
 from service.model import Model
 from service.schema import Feature
 
-BRANCH_LEQ, BRANCH_MEMBER = 0, 6
+BRANCH_LEQ, BRANCH_GT, BRANCH_MEMBER = 0, 3, 6
 ML = "ai.onnx.ml"
 IR_VERSION = 10
 # onnxruntime loads a tree by recursion, and its stack overflows at about twice this depth.
@@ -129,7 +129,7 @@ def _tree(pruned: Pruned, columns: list[Feature], ends: list[int]) -> dict[str, 
     leaves = {node: position for position, node in enumerate(ends)}
     places = {feature.name: place for place, feature in enumerate(columns)}
     codes = {f.name: {c: code for code, c in enumerate(f.categories)} for f in columns}
-    ways = {node: pruned.below(node) for node in pruned.splits}
+    ways = {node: _heavier_end_first(pruned, node) for node in pruned.splits}
     starts = accumulate((len(steps) - 1 for steps in ways.values()), initial=0)
     first_fork = dict(zip(ways, starts, strict=False))
 
@@ -140,16 +140,22 @@ def _tree(pruned: Pruned, columns: list[Feature], ends: list[int]) -> dict[str, 
     members: list[float] = []
     depths = {0: 0}  # in forks
     for node, (*steps, last) in ways.items():
+        descending = steps[0].node != min(pruned.splits[node].branches)
         for depth, step in enumerate(steps, start=depths[node] + 1):
             depths[step.node] = depths[last.node] = depth
             condition = step.condition
             assert condition is not None
             name = condition.feature.name
-            # Earlier forks took the lower ranges. No value is below a branch that only gaps take.
-            mode, cut = BRANCH_LEQ, -inf if condition.op == "missing" else condition.high
+            # Earlier forks took the ranges on one side.
             if condition.categories:
-                mode, cut = BRANCH_MEMBER, 0
+                mode, cut = BRANCH_MEMBER, 0.0
                 members += [*(codes[name][category] for category in condition.categories), nan]
+            elif condition.op == "missing":
+                mode, cut = BRANCH_GT, inf
+            elif descending:
+                mode, cut = BRANCH_GT, condition.low
+            else:
+                mode, cut = BRANCH_LEQ, condition.high
             otherwise = target(last) if step is steps[-1] else (0, len(forks) + 1)
             forks.append(
                 _Fork(places[name], mode, cut, int(condition.missing), *target(step), *otherwise)
@@ -172,6 +178,14 @@ def _tree(pruned: Pruned, columns: list[Feature], ends: list[int]) -> dict[str, 
         "leaf_targetids": [0] * len(ends),
         "leaf_weights": _doubles(range(len(ends))),
     }
+
+
+def _heavier_end_first(pruned: Pruned, node: int) -> list[Step]:
+    """The ways out of a node, in an order that gives a long chain one fork a node, and not two."""
+    steps, count = pruned.below(node), len(pruned.splits[node].branches)
+    if pruned.supports[steps[count - 1].node] > pruned.supports[steps[0].node]:
+        steps[:count] = reversed(steps[:count])
+    return steps
 
 
 def _doubles(numbers: Sequence[float]) -> TensorProto:

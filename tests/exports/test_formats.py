@@ -84,7 +84,7 @@ def test_features_may_have_the_names_of_outputs(engine):
 
 
 def test_a_tree_thousands_deep_agrees(engine):
-    model = chain(2000)
+    model = chain(4500)
     assert_agrees(engine, model, 0, probes(model, 60))
 
 
@@ -106,7 +106,7 @@ def test_a_model_that_spreads_gaps_is_refused_with_the_reason(format):
 @pytest.mark.parametrize(
     ("format", "model", "reason"),
     [
-        ("onnx", lambda: chain(4500), "over 5,000 tests"),
+        ("onnx", lambda: chain(5100), "over 5,000 tests"),
         ("onnx", lambda: build([1, 0], (Feature("prediction", "numeric"),)), "cannot be named"),
         ("onnx", lambda: build([1, 0], ()), "no features"),
         ("pmml", lambda: build([1, 0], target="bell\a"), "XML forbids"),
