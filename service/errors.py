@@ -49,10 +49,6 @@ class Forbidden(Refusal):
     """The caller may not do this."""
 
 
-class NotFound(Refusal):
-    """No such dataset, model, version or alias."""
-
-
 class Conflict(Refusal):
     """The thing is in a state that does not allow this."""
 
@@ -67,7 +63,3 @@ class UnsupportedMedia(Refusal):
 
 class Invalid(Refusal):
     """The request was understood, and its content cannot be used."""
-
-
-class Busy(Refusal):
-    """The queue is full for now."""

@@ -20,7 +20,7 @@ ORDERINGS = 8
 MANY = 8
 
 
-@step
+@inline
 def find_branches(entries: Entries, search: Search, division: Division) -> Found:
     count = _tabulate(entries, search, division)
     large_enough = 0
@@ -30,7 +30,7 @@ def find_branches(entries: Entries, search: Search, division: Division) -> Found
     return Found(count, count if large_enough >= 2 else 0, 0.0)
 
 
-@step
+@inline
 def find_groups(entries: Entries, search: Search, division: Division) -> Found:
     count = _tabulate(entries, search, division)
     # With two classes, the best grouping is a cut in the line-up (Breiman et al., 1984).
@@ -63,7 +63,7 @@ def _penalty(count: int, rules: Rules) -> float:
     return math.log2((1 << count - 1) - 1) * (0.5 if rules.hedged else 1.0)
 
 
-@step
+@inline
 def _tabulate(entries: Entries, search: Search, division: Division) -> int:
     """Makes each category a segment, with its class weights as a row of the table."""
     count, rank = 0, -1
@@ -76,7 +76,7 @@ def _tabulate(entries: Entries, search: Search, division: Division) -> int:
     return count
 
 
-@step
+@inline
 def _try_every_grouping(count: int, search: Search, division: Division) -> float:
     """In Gray code order, so that each grouping moves one category. The last one never moves."""
     clear(division.left, search.classes)
@@ -95,18 +95,20 @@ def _try_every_grouping(count: int, search: Search, division: Division) -> float
     return lowest
 
 
-@kernel
+@step
 def _try_orderings(count: int, search: Search, division: Division) -> float:
-    table, classes, shares = division.table, search.classes, division.shares[:count]
-    lowest = math.inf
-    for label in _commonest(classes, division.known, division.terms):
+    table, classes = division.table, search.classes
+    shares, order = division.shares[:count], division.order[:count]
+    lowest, label = math.inf, -1
+    for _ in range(1 if len(classes) == 2 else min(len(classes), ORDERINGS)):
+        label = _next_commonest(label, division.known, classes)
         for category in range(count):
-            shares[category] = table[category, label] / total(table[category], search.classes)
-        order = np.argsort(shares, kind="mergesort")
-        clear(division.left, search.classes)
+            shares[category] = table[category, label] / total(table[category], classes)
+        _argsort(shares, order)
+        clear(division.left, classes)
         best = 0
         for position in range(count - 1):
-            add(division.left, table[order[position]], 1, search.classes)
+            add(division.left, table[order[position]], 1, classes)
             after = _impurity_of_groups(search, division)
             if after < lowest:
                 best, lowest = position + 1, after - search.tolerance
@@ -116,17 +118,21 @@ def _try_orderings(count: int, search: Search, division: Division) -> float:
     return lowest
 
 
+@inline
+def _next_commonest(previous: int, counts: Ints, classes: Ints) -> int:
+    """The class after `previous` (or the first, after -1), by falling weight and then by number."""
+    found = -1
+    for label in classes:
+        later = previous < 0 or (counts[label], previous) < (counts[previous], label)
+        if later and (found < 0 or counts[label] > counts[found]):
+            found = label
+    return found
+
+
 @kernel
-def _commonest(classes: Ints, counts: Ints, keys: Floats) -> Ints:
-    """The classes worth lining the categories up by."""
-    if len(classes) <= ORDERINGS:
-        return classes[:1] if len(classes) == 2 else classes
-    for position, label in enumerate(classes):
-        keys[position] = -counts[label]
-    chosen = np.argsort(keys[: len(classes)], kind="mergesort")[:ORDERINGS]
-    for position in range(ORDERINGS):
-        chosen[position] = classes[chosen[position]]
-    return chosen
+def _argsort(keys: Floats, order: Ints) -> None:
+    for position, index in enumerate(np.argsort(keys, kind="mergesort")):
+        order[position] = index
 
 
 @inline

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from service.trees.compiling import inline, kernel, step
+from service.trees.compiling import inline, kernel
 from service.trees.entries import GAP, Entries, class_of, pack, rank_of, row_of, weight_of
 from service.trees.records import Problem
 from service.trees.tree import Flags, Floats, Indices, Ints, Records
@@ -96,11 +96,12 @@ def prepare(problem: Problem, values: Floats, labels: Indices, pool: Executor) -
     )
 
 
-def restrict(columns: Columns, rows: Flags) -> Columns:
-    """The flagged rows alone, in lists of their own, ranked as if there were no others."""
+def restrict(columns: Columns, rows: Flags, in_place: bool) -> Columns:
+    """The flagged rows alone, ranked as if there were no others."""
     if rows.all():
-        return columns._replace(lists=columns.lists.copy())
-    lists = np.empty((len(columns.lists), rows.sum() + 1), np.int64)
+        return columns if in_place else columns._replace(lists=columns.lists.copy())
+    shape = len(columns.lists), np.count_nonzero(rows) + 1
+    lists = columns.lists if in_place else np.empty(shape, np.int64)
     in_use = np.zeros(len(columns.bin_ranks), bool)
     _keep_rows(columns, rows, lists, in_use)
     ranks = np.where(columns.bin_ranks == GAP, GAP, np.cumsum(in_use) - 1)
@@ -158,6 +159,7 @@ def _list_entries(cells: Floats, order: Ints, rows: Ints, words: Ints) -> None:
 @kernel
 def _keep_rows(columns: Columns, rows: Flags, lists: Ints, bins_in_use: Flags) -> None:
     """`lists` has a place to spare, as every word is written before it is judged."""
+    count = 0
     for slot in range(len(lists)):
         kept, count = lists[slot], 0
         for word in columns.lists[slot]:
@@ -168,12 +170,12 @@ def _keep_rows(columns: Columns, rows: Flags, lists: Ints, bins_in_use: Flags) -
             if rank_of(word) != GAP:
                 rank, previous = rank + (rank_of(word) != previous), rank_of(word)
                 kept[position] = pack(rank, class_of(word), row_of(word))
-    for word in lists[0, :-1]:
+    for word in lists[0, :count]:
         for column, bin_ in enumerate(columns.bins[row_of(word)]):
             bins_in_use[columns.first_bins[column] + bin_] = True
 
 
-@step
+@inline
 def count_bins(columns: Columns, rows: Entries, classes: Ints, histogram: Histogram) -> None:
     """Turns the counted features of some rows into entries, one for each bin and class in use."""
     if len(columns.first_bins) == 0:

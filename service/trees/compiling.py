@@ -7,6 +7,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast
 
@@ -52,10 +53,11 @@ def _compiler(**options: object) -> _Decorator:
 
 
 # Called from Python. Kernels check no bounds: their callers do.
-kernel = _compiler(cache=True, _nrt=True)
+kernel = _compiler(cache=True, _nrt=True, forceinline=False)
 # Called from other kernels only. These may not allocate, and in return they count no references,
 # which would cost more than the work itself at a small node.
-step = _compiler(no_cpython_wrapper=True, _nrt=False)
-inline = _compiler(no_cpython_wrapper=True, _nrt=False, forceinline=True)
+_inner = partial(_compiler, no_cpython_wrapper=True, _nrt=False)
+step = _inner(forceinline=False)
+inline = _inner(forceinline=True)
 # A step whose sums may be reordered, so that the processor can add several terms at once.
-vectorised = _compiler(no_cpython_wrapper=True, _nrt=False, fastmath={"reassoc", "nnan", "nsz"})
+vectorised = _inner(forceinline=False, fastmath={"reassoc", "nnan", "nsz"})

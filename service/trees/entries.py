@@ -60,6 +60,13 @@ def part(entries: Entries, start: int, end: int) -> Entries:
 @inline
 def tally(entries: Entries, counts: Ints, classes: Ints) -> None:
     """Sets `counts` to the entries' weight in each class."""
+    if len(classes) == 2 and not entries.weighted:
+        # One sum, which the processor can do many words at a time.
+        first, words, count = classes[0], entries.words, 0
+        for position in range(len(words)):
+            count += class_of(words[position]) == first
+        counts[first], counts[classes[1]] = count, len(words) - count
+        return
     clear(counts, classes)
     for word in entries.words:
         counts[class_of(word)] += weight_of(entries, word)

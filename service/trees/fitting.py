@@ -11,11 +11,11 @@ from service.errors import Invalid
 from service.trees import folds
 from service.trees.entries import MAX_CLASSES, MAX_ROWS
 from service.trees.growth import Grower
-from service.trees.losses import leaf_losses, level_losses
+from service.trees.losses import level_losses
 from service.trees.options import Options, check_fraction, fold_plan
-from service.trees.pruning import depth_by_level, leaves_by_level
+from service.trees.pruning import depth_by_level, leaves_by_level, sum_over_leaves
 from service.trees.records import Fit, Levels, Problem, Sample
-from service.trees.risks import sequence
+from service.trees.risks import mistakes, sequence
 from service.trees.selection import (
     Estimate,
     Trial,
@@ -90,7 +90,7 @@ class _Job:
         with pool_for(0 if self.sample is None else self.sample.values.size) as pool:
             tested, repeats = self._folds()
             if grown is None or tested:
-                self._grower = self._prepare(pool)
+                self._grower = self._prepare(pool, len(tested) + (grown is None))
             tasks = [partial(self._served, grown), *(partial(self._fold, rows) for rows in tested)]
             served, *others = run_all(pool, tasks, progress)
 
@@ -103,9 +103,9 @@ class _Job:
             trials = [(served.trial, np.arange(len(served.alphas)))]
         return self._finish(served, pool_trials(trials, repeats) if trials else None)
 
-    def _prepare(self, pool: Executor) -> Grower:
+    def _prepare(self, pool: Executor, trees: int) -> Grower:
         assert self.sample is not None
-        return Grower(self.problem, self.sample, self.options, pool)
+        return Grower(self.problem, self.sample, self.options, pool, trees)
 
     def _folds(self) -> tuple[list[Flags], float]:
         """The rows that each fold's tree is tested on, and how often a row is tested."""
@@ -145,7 +145,7 @@ class _Job:
             errors, weight = level_losses(tree, sample, weights).error, float(weights.sum())
         else:
             counts = tree.counts if class_weights is None else tree.counts / class_weights
-            errors, weight = leaf_losses(tree, counts).error, float(counts[0].sum())
+            errors, weight = sum_over_leaves(tree, mistakes(tree, counts)), float(counts[0].sum())
         return np.clip(errors / weight, 0, 1)
 
     def _finish(self, served: _Pruned, estimate: Estimate | None) -> Fit:

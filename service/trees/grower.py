@@ -6,12 +6,12 @@ import numpy as np
 
 from service.trees.columns import Columns, Histogram, count_bins, value_of
 from service.trees.compiling import inline, kernel, step
-from service.trees.entries import Entries, class_of, row_of, weight_of
+from service.trees.entries import Entries, row_of, tally
 from service.trees.impurity import TOLERANCE, Measure, in_rows
 from service.trees.numeric import threshold_between
 from service.trees.partition import Arena, Routes, partition, take_share
 from service.trees.search import Division, Rules, Search
-from service.trees.splitter import Split, choose, propose, recall
+from service.trees.splitter import Split, choose, is_noise, propose, recall
 from service.trees.tree import SPREAD, STOP, Floats, Ints, Records
 from service.trees.walk import branch_for
 
@@ -50,17 +50,19 @@ def grow_some(
     work: Workspace,
     sapling: Sapling,
     budget: int,
+    floor: int,
 ) -> tuple[int, int, int]:
-    """Splits nodes until none waits, `budget` values have been looked at, or room runs short.
+    """Splits nodes until only `floor` wait, `budget` values are looked at, or room runs short.
 
     Returns the room that it needs to go on: in nodes, in depth, and in the lists.
     """
     used = sapling.used[0]
-    while used["waiting"] > 0 and budget > 0:
+    while used["waiting"] > floor and budget > 0:
         top = sapling.waiting[used["waiting"] - 1]
         nodes = max(used["nodes"], used["tests"]) + len(work.division.ends)
         depth, size = top["depth"] + 1, top["end"] + top["spread_end"] - top["spread_start"]
-        if nodes > len(sapling.nodes) or depth > len(sapling.merits) or size > len(arena.spare):
+        positions = min(len(arena.spare), arena.lists.shape[1])
+        if nodes > len(sapling.nodes) or depth > len(sapling.merits) or size > positions:
             return nodes, depth, size
         take_share(arena, top)
         budget -= (top["end"] - top["start"]) * len(columns.about)
@@ -68,7 +70,7 @@ def grow_some(
     return 0, 0, 0
 
 
-@step
+@inline
 def _grow_node(
     columns: Columns,
     rules: Rules,
@@ -100,14 +102,14 @@ def _grow_node(
         if rules.hedged:
             recall(work.gains, work.scores, row_count, sapling.merits, depth)
         column = choose(work.gains, work.scores, row_count, depth, search)
-    if column < 0:
+    if column < 0 or (rules.stop_at_noise and is_noise(work.gains[column], work.counts, search)):
         return
 
     # Searching the winner again is cheaper than keeping every feature's division.
     search = Search(rules, measure, classes, search.tolerance, True)
     entries, split = _propose(columns, column, arena, start, end, search, work)
     _write_test(columns, column, entries.words, split, work.division, node, sapling)
-    routes = _route(columns.values[node["feature"]], rows, node, sapling.tests, work.routes)
+    routes = _route(columns.values[node["feature"]], rows.words, node, sapling.tests, work.routes)
     partition(arena, start, end, routes, rules.spread_gaps)
     _add_children(index, start, depth, routes, sapling)
 
@@ -118,9 +120,9 @@ def _count_classes(
 ) -> tuple[Ints, int]:
     """The classes that the rows hold, and the rows' weight."""
     counts = work.counts
-    counts[:] = 0
-    for word in rows.words:
-        counts[class_of(word)] += weight_of(rows, word)
+    for label in range(len(counts)):
+        work.classes[label] = label
+    tally(rows, counts, work.classes)
     held, weight = 0, 0
     for label in range(len(counts)):
         stored[label] = in_rows(measure, counts[label])
@@ -149,7 +151,7 @@ def _propose(
     return entries, propose(entries, categorical, work.counts, work.gaps, search, work.division)
 
 
-@step
+@inline
 def _write_test(
     columns: Columns,
     column: int,
@@ -174,32 +176,25 @@ def _write_test(
 
 
 @step
-def _route(values: Floats, rows: Entries, node: Records, tests: Records, room: Routes) -> Routes:
+def _route(values: Floats, words: Ints, node: Records, tests: Records, room: Routes) -> Routes:
     """Finds each row's branch as prediction will."""
     count = int(node["child_count"])
-    sizes, weights = room.sizes[: count + 1], room.weights[: count + 1]
-    sizes[:] = 0
-    weights[:] = 0
-    for word in rows.words:
+    for word in words:
         branch = branch_for(node, tests, values[row_of(word)])
-        branch = count if branch == SPREAD else branch
-        room.branches[row_of(word)] = branch
-        sizes[branch] += 1
-        weights[branch] += weight_of(rows, word)
-    return Routes(room.branches, sizes, weights, room.cursors)
+        room.branches[row_of(word)] = count if branch == SPREAD else branch
+    return Routes(room.branches, room.sizes[: count + 1], room.shares[: count + 1], room.cursors)
 
 
 @inline
 def _add_children(parent: int, start: int, depth: int, routes: Routes, sapling: Sapling) -> None:
     used, count = sapling.used[0], len(routes.sizes) - 1
-    known_weight = routes.weights[:count].sum()
     spread_end = end = start + routes.sizes[count]
     for branch in range(count - 1, -1, -1):
         child = sapling.waiting[used["waiting"]]
         child["node"], child["depth"] = used["nodes"] + branch, depth + 1
         child["start"], child["end"] = end, end + routes.sizes[branch]
         child["spread_start"], child["spread_end"] = start, spread_end
-        child["share"] = routes.weights[branch] / known_weight
+        child["share"] = routes.shares[branch]
         sapling.nodes[child["node"]]["parent"] = parent
         end += routes.sizes[branch]
         used["waiting"] += 1

@@ -8,8 +8,10 @@ their peak, and the cut is made at their median.
 
 import math
 
-from service.trees.compiling import inline, vectorised
+from service.trees.compiling import inline, step, vectorised
 from service.trees.counts import total
+from service.trees.cuts import NO_CUT, width
+from service.trees.entries import rank_of
 from service.trees.impurity import in_rows
 from service.trees.search import Cuts, Search
 from service.trees.tree import Ints
@@ -26,30 +28,32 @@ CLEAN_ROWS = 10
 
 
 @vectorised
-def bits_of_luck(cuts: Cuts, count: int, lowest: float) -> float:
-    likelihood, prior = 0.0, 0.0
-    for cut in range(count):
-        likelihood += cuts.widths[cut] * _closeness(cuts, cut, lowest) ** 8
-        prior += cuts.widths[cut]
+def bits_of_luck(cuts: Cuts) -> float:
+    likelihood, lowest = 0.0, cuts.impurities[cuts.best]
+    for cut in range(len(cuts.impurities)):
+        likelihood += width(cuts.words, cut) * _closeness(cuts, cut, lowest) ** 8
+    prior = rank_of(cuts.words[-1]) - rank_of(cuts.words[0])
     return BITS_A_HALVING * math.log2(prior / likelihood)
 
 
-@inline
-def median_cut(cuts: Cuts, count: int, best: int) -> int:
-    lowest = cuts.impurities[best]
-    first, last = best, best
-    while first > 0 and cuts.impurities[first - 1] - lowest < HILL:
+@step
+def median_cut(cuts: Cuts) -> int:
+    lowest = cuts.impurities[cuts.best]
+    first, last = cuts.best, cuts.best
+    while first > 0 and not lowest + HILL <= cuts.impurities[first - 1] < NO_CUT:
         first -= 1
-    while last < count - 1 and cuts.impurities[last + 1] - lowest < HILL:
+    while (
+        last < len(cuts.impurities) - 1 and not lowest + HILL <= cuts.impurities[last + 1] < NO_CUT
+    ):
         last += 1
     half = 0.0
     for cut in range(first, last + 1):
-        half += cuts.widths[cut] * _closeness(cuts, cut, lowest) ** 4 * (0.5 - 1e-6)
-    for cut in range(first, last):
-        half -= cuts.widths[cut] * _closeness(cuts, cut, lowest) ** 4
-        if half <= 0:
-            return cut
-    return last
+        half += width(cuts.words, cut) * _closeness(cuts, cut, lowest) ** 4 * (0.5 - 1e-6)
+    cut = first - 1
+    while half > 0:
+        cut += 1
+        half -= width(cuts.words, cut) * _closeness(cuts, cut, lowest) ** 4
+    return cut
 
 
 @inline
@@ -70,4 +74,4 @@ def is_clean(sides: Ints, search: Search) -> bool:
 def _closeness(cuts: Cuts, cut: int, lowest: float) -> float:
     """Its powers serve as likelihoods: they fall much as exponentials do, and cost far less."""
     shortfall: float = cuts.impurities[cut] - lowest
-    return max(0.0, 1.0 - shortfall * (1 / REACH))
+    return 1.0 - shortfall * (1 / REACH) if shortfall < REACH else 0.0

@@ -53,20 +53,18 @@ def level_losses(
     class_weights: Floats | None = None,
 ) -> Losses:
     ended, routed = _route(tree, sample, weights)
-    scoring = _scoring(tree, metric, class_weights)
-    changes = _single_path_changes(tree, ended, scoring)
+    known = np.ones(tree.counts.shape[1]) if class_weights is None else class_weights
+    scoring = _Scoring(tree.kernel_costs, METRICS.index(metric), np.append(known, 1.0))
+    # [level, loss]: how each loss differs from that of the level before.
+    changes = np.zeros((tree.level_count + 1, len(Losses._fields)))
+    reached = _sum_subtrees(tree.nodes, ended)
+    _add_node_changes(
+        tree.nodes, tree.probabilities, tree.decisions, reached, ended, scoring, changes
+    )
     if len(routed.spread):
         _add_spread_changes(
             tree.nodes, tree.tests, tree.shares, tree.probabilities, routed, scoring, changes
         )
-    return Losses(*changes[:-1].cumsum(axis=0).T)
-
-
-def leaf_losses(tree: Tree, counts: Floats) -> Losses:
-    """The losses of rows that all reach leaves of the full tree. `counts` is [node, class]."""
-    ended = np.zeros((len(counts), counts.shape[1] + 1))
-    ended[:, :-1] = counts * (tree.nodes["feature"] < 0)[:, None]
-    changes = _single_path_changes(tree, ended, _scoring(tree, "error", None))
     return Losses(*changes[:-1].cumsum(axis=0).T)
 
 
@@ -90,21 +88,6 @@ def _route(tree: Tree, sample: Sample, weights: Floats) -> tuple[Floats, _Routed
     ended = np.bincount(cells[single], weights[single], len(tree.nodes) * width)
     routed = _Routed(values, sample.labels, weights, np.flatnonzero(~single))
     return ended.astype(np.float64, copy=False).reshape(-1, width), routed
-
-
-def _scoring(tree: Tree, metric: Metric, class_weights: Floats | None) -> _Scoring:
-    known = np.ones(tree.counts.shape[1]) if class_weights is None else class_weights
-    return _Scoring(tree.kernel_costs, METRICS.index(metric), np.append(known, 1.0))
-
-
-def _single_path_changes(tree: Tree, ended: Floats, scoring: _Scoring) -> Floats:
-    """[level, loss]: how each loss differs from that of the level before."""
-    changes = np.zeros((tree.level_count + 1, len(Losses._fields)))
-    reached = _sum_subtrees(tree.nodes, ended)
-    _add_node_changes(
-        tree.nodes, tree.probabilities, tree.decisions, reached, ended, scoring, changes
-    )
-    return changes
 
 
 @kernel

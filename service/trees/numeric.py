@@ -2,13 +2,12 @@
 
 import math
 
-import numpy as np
-
 from service.trees.compiling import inline, step
 from service.trees.counts import subtract, total
-from service.trees.entries import Entries, class_of, part, rank_of, tally, weight_of
+from service.trees.cuts import scan
+from service.trees.entries import Entries, part, tally
 from service.trees.hedging import bits_of_luck, is_clean, median_cut
-from service.trees.impurity import Measure, from_terms, in_rows, term
+from service.trees.impurity import in_rows
 from service.trees.search import MAX_INTERVALS, Division, Found, Search
 from service.trees.tree import Ints
 
@@ -17,7 +16,7 @@ MARGIN = 25
 HEDGED_MARGIN = 5
 
 
-@step
+@inline
 def find_threshold(entries: Entries, search: Search, division: Division) -> Found:
     rules, classes, known = search.rules, search.classes, division.known
     least = rules.min_leaf
@@ -26,19 +25,18 @@ def find_threshold(entries: Entries, search: Search, division: Division) -> Foun
         tenth = math.ceil(total(known, classes) / (10 * len(known)))
         cap = HEDGED_MARGIN if rules.hedged else MARGIN
         least = max(least, min(cap << search.measure.shift, tenth))
-    best, count = _best_cut(entries, known, least, search, division)
-    if count == 0:
+    cuts = scan(entries, known, least, search, division)
+    if cuts.possible == 0:
         return Found(0, 0, 0.0)
 
-    cuts = division.cuts
-    _cut_at(cuts.positions[best], entries, search, division)
-    if count == 1 or not rules.by_ratio:
+    _cut_at(cuts.offset + cuts.best, entries, search, division)
+    if cuts.possible == 1 or not rules.by_ratio:
         return Found(2, 2, 0.0)
     if not rules.hedged:
-        return Found(2, 2, math.log2(count))
+        return Found(2, 2, math.log2(cuts.possible))
     if search.final and not is_clean(division.table, search):
-        _cut_at(cuts.positions[median_cut(cuts, count, best)], entries, search, division)
-    return Found(2, 2, bits_of_luck(cuts, count, cuts.impurities[best]))
+        _cut_at(cuts.offset + median_cut(cuts), entries, search, division)
+    return Found(2, 2, bits_of_luck(cuts))
 
 
 @inline
@@ -63,9 +61,9 @@ def find_intervals(entries: Entries, search: Search, division: Division) -> Foun
         end = ends[top]
         span, whole, below = part(entries, start, end), table[count], table[count + 1]
         tally(span, whole, classes)
-        best, candidates = _best_cut(span, whole, search.rules.min_leaf, search, division)
-        if candidates > 0 and count < top:
-            cut = division.cuts.positions[best]
+        cuts = scan(span, whole, search.rules.min_leaf, search, division)
+        if cuts.possible > 0 and count < top:
+            cut = cuts.offset + cuts.best
             tally(part(span, 0, cut), below, classes)
             subtract(whole, below, division.left, classes)
             if _pays_for_itself(whole, below, division.left, search):
@@ -98,57 +96,6 @@ def _describe(counts: Ints, search: Search) -> tuple[float, float, int]:
             count = in_rows(search.measure, counts[label])
             rows, terms, kinds = rows + count, terms + count * math.log2(count), kinds + 1
     return rows, math.log2(rows) - terms / rows, kinds
-
-
-@step
-def _best_cut(
-    entries: Entries, counts: Ints, least: int, search: Search, division: Division
-) -> tuple[int, int]:
-    """Lists the cuts that leave `least` on each side. Returns the first best, and their number."""
-    measure = search.measure
-    if entries.weighted or measure.gini:
-        return _scan(entries, counts, least, measure, search, division)
-    # The same call with constants, which the compiler strips down for the commonest case.
-    plain = Entries(entries.words, entries.weights, False)
-    return _scan(plain, counts, least, Measure(False, 0, measure.terms), search, division)
-
-
-@inline
-def _scan(
-    entries: Entries, counts: Ints, least: int, measure: Measure, search: Search, division: Division
-) -> tuple[int, int]:
-    words, left, terms, cuts = entries.words, division.left, division.terms, division.cuts
-    below, above, terms_below, terms_above = 0, 0, 0.0, 0.0
-    for label in search.classes:
-        left[label] = 0
-        terms[label] = term(measure, counts[label])
-        above += counts[label]
-        terms_above += terms[label]
-
-    best, lowest, candidates = 0, math.inf, 0
-    for index in range(len(words) - 1):
-        word = words[index]
-        label, weight = class_of(word), weight_of(entries, word)
-        below, above = below + weight, above - weight
-        if above < least:
-            break
-        before = left[label]
-        left[label] = before + weight
-        rest = term(measure, counts[label] - before - weight)
-        terms_below += term(measure, before + weight) - term(measure, before)
-        terms_above += rest - terms[label]
-        terms[label] = rest
-        width = rank_of(words[index + 1]) - rank_of(word)
-        if width and below >= least:
-            after = from_terms(measure, below, terms_below) + from_terms(
-                measure, above, terms_above
-            )
-            cut = np.uint64(candidates)
-            cuts.positions[cut], cuts.impurities[cut], cuts.widths[cut] = index + 1, after, width
-            if after < lowest:
-                best, lowest = candidates, after - search.tolerance
-            candidates += 1
-    return best, candidates
 
 
 @step

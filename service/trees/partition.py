@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.trees.compiling import step
+from service.trees.compiling import inline, step
 from service.trees.entries import rank_of, row_of
-from service.trees.tree import Indices, Ints, Records
+from service.trees.tree import Floats, Indices, Ints, Records
 
 # A node that waits to be split: its span, and that of the spread rows of which it gets a share.
 WAITING = np.dtype(
@@ -36,27 +36,48 @@ class Routes(NamedTuple):
 
     branches: Indices  # [row]
     sizes: Ints  # [branch]: its entries
-    weights: Ints  # [branch]
+    shares: Floats  # [branch]: its part of a spread row
     cursors: Ints  # [branch]: scratch
 
 
-@step
+@inline
 def partition(arena: Arena, start: int, end: int, routes: Routes, carrying: bool) -> None:
+    """Follows the routes' `branches`, and sets their `sizes`, and their `shares` if `carrying`."""
+    rows, sizes = arena.lists[0, start:end], routes.sizes
+    sizes[:] = 0
+    if len(sizes) == 3 and not carrying:
+        for slot in range(len(arena.lists)):
+            sizes[0] = _deal_in_two(arena.lists[slot, start:end], routes.branches, arena.spare)
+        sizes[1] = len(rows) - sizes[0]
+        return
+
+    for word in rows:
+        sizes[routes.branches[row_of(word)]] += 1
     if carrying:
-        _deal(arena.carried[start:end], arena.lists[0, start:end], routes, arena.spare)
-    two_way = routes.sizes[0] + routes.sizes[1] == end - start
+        _weigh(arena.carried[start:end], rows, routes)
+        _deal(arena.carried[start:end], rows, routes, arena.spare)
     for slot in range(len(arena.lists)):
         words = arena.lists[slot, start:end]
-        if two_way:
-            _deal_in_two(words, routes.branches, arena.spare)
-        else:
-            _deal(words, words, routes, arena.spare)
+        _deal(words, words, routes, arena.spare)
 
 
 @step
+def _weigh(weights: Ints, words: Ints, routes: Routes) -> None:
+    sums = routes.cursors[: len(routes.sizes)]
+    sums[:] = 0
+    for position, word in enumerate(words):
+        sums[routes.branches[row_of(word)]] += weights[position]
+    known = sums[:-1].sum()
+    for branch in range(len(sums)):
+        routes.shares[branch] = sums[branch] / known
+
+
+@inline
 def take_share(arena: Arena, node: Records) -> None:
     """Adds the spread rows to the node on top, with its share of their weights."""
     start, end, first, last = node["start"], node["end"], node["spread_start"], node["spread_end"]
+    if first == last:
+        return
     for position in range(first, last):
         weight = max(1, round(arena.carried[position] * node["share"]))
         arena.carried[end + position - first] = weight
@@ -73,8 +94,8 @@ def take_share(arena: Arena, node: Records) -> None:
 
 
 @step
-def _deal_in_two(words: Ints, branches: Indices, spare: Ints) -> None:
-    """Writes each word to both sides and keeps one, since a branch here is a coin toss."""
+def _deal_in_two(words: Ints, branches: Indices, spare: Ints) -> int:
+    """Writes each word to both sides, as its branch is a coin toss. Returns the first's size."""
     kept, moved = 0, 0
     for word in words:
         branch = branches[row_of(word)]
@@ -82,6 +103,7 @@ def _deal_in_two(words: Ints, branches: Indices, spare: Ints) -> None:
         spare[np.uint64(moved)] = word
         kept, moved = kept + branch, moved + 1 - branch
     _copy(spare[:moved], words[kept:])
+    return moved
 
 
 @step

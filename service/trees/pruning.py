@@ -1,6 +1,5 @@
 """Weakest-link pruning: turns any costs of nodes into a nested sequence of trees."""
 
-import dataclasses
 import heapq
 
 import numpy as np
@@ -20,9 +19,7 @@ def prune(tree: Tree, as_leaf: Floats, as_internal: Floats) -> tuple[Tree, Float
     """
     tolerance = TOLERANCE * float(np.abs(as_leaf).max())
     levels, alphas = _weakest_links(tree.nodes, as_leaf, as_internal, tolerance)
-    nodes = tree.nodes.copy()
-    nodes["prune_level"] = levels
-    return dataclasses.replace(tree, nodes=nodes), alphas
+    return tree.with_levels(levels), alphas
 
 
 def sum_over_leaves(tree: Tree, amounts: Floats) -> Floats:

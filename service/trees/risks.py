@@ -20,7 +20,7 @@ def sequence(
         assert validation is not None
         weights = validation.scaled_weights(class_weights)
         # Rows must reach every node, so the levels of an earlier pruning are set aside.
-        reached, ended = arrivals(_unpruned(tree), validation, weights)
+        reached, ended = arrivals(tree.with_levels(tree.nodes["feature"] >= 0), validation, weights)
         as_leaf, as_internal = _errors(tree, reached), _errors(tree, ended)
         weight = weights.sum()
     elif options.pruning == "pessimistic":
@@ -39,7 +39,7 @@ def pessimistic_errors(tree: Tree, confidence: float | None) -> Floats:
     """[node]: C4.5's upper confidence bound on its errors."""
     assert confidence is not None
     rows = tree.weights
-    errors = np.maximum(rows - tree.counts[np.arange(len(rows)), tree.decisions], 0)
+    errors = np.maximum(mistakes(tree, tree.counts), 0)
     # The normal approximation fails below one error. There the bound runs in a straight line from
     # the exact one for no errors.
     none = rows * (1 - confidence ** (1 / rows))
@@ -62,19 +62,19 @@ def _upper_bound(rows: Floats, errors: Floats, confidence: float) -> Floats:
     return np.asarray(np.maximum(bound, errors))
 
 
+def mistakes(tree: Tree, counts: Floats) -> Floats:
+    """[node]: the weight in `counts`, which is [node, class], that its decision gets wrong."""
+    everyone = tree.weights if counts is tree.counts else counts.sum(axis=1)
+    return np.asarray(everyone - counts[np.arange(len(counts)), tree.decisions])
+
+
 def _errors(tree: Tree, counts: Floats) -> Floats:
     """[node]: what its decision costs on rows of these classes. Unknown classes come last."""
     if tree.costs is None:
-        return np.asarray(counts.sum(axis=1) - counts[np.arange(len(counts)), tree.decisions])
+        return mistakes(tree, counts)
     known, unknown = np.hsplit(counts, [len(tree.costs)])
     return np.asarray((known * tree.costs.T[tree.decisions]).sum(axis=1) + unknown.sum(axis=1))
 
 
 def _brier(tree: Tree) -> Floats:
     return np.asarray(tree.weights - np.einsum("ij,ij->i", tree.counts, tree.counts) / tree.weights)
-
-
-def _unpruned(tree: Tree) -> Tree:
-    nodes = tree.nodes.copy()
-    nodes["prune_level"] = nodes["feature"] >= 0
-    return Tree(nodes, tree.tests, tree.counts, tree.costs)

@@ -22,6 +22,7 @@ class Rules(NamedTuple):
     max_depth: int
     hedged: bool  # `auto`'s allowances for luck replace C4.5's penalties; only with by_ratio
     split_without_gain: bool
+    stop_at_noise: bool
 
 
 class Search(NamedTuple):
@@ -33,11 +34,13 @@ class Search(NamedTuple):
 
 
 class Cuts(NamedTuple):
-    """[cut]: the places where a scan could have cut a number, in order."""
+    """The places where a number could be cut, in order. Cut i lies between words i and i + 1."""
 
-    positions: Ints  # among the entries
-    impurities: Floats  # of the two sides together
-    widths: Floats  # the difference in rank across it
+    words: Ints
+    impurities: Floats  # [cut]: of the two sides together; NO_CUT between equal values
+    offset: int  # how many entries are below cut 0
+    possible: int  # how many are not NO_CUT
+    best: int  # the first of least impurity
 
 
 class Division(NamedTuple):
@@ -53,7 +56,8 @@ class Division(NamedTuple):
     left: Ints  # [class]: scratch
     terms: Floats  # [class]: scratch
     shares: Floats  # [segment]: scratch
-    cuts: Cuts
+    order: Ints  # [segment]: scratch
+    impurities: Floats  # [entry]: scratch
 
 
 class Found(NamedTuple):
@@ -74,5 +78,6 @@ def empty_division(row_count: int, most_categories: int, class_count: int) -> Di
         left=np.zeros(class_count, np.int64),
         terms=np.zeros(class_count),
         shares=np.zeros(size),
-        cuts=Cuts(np.empty(row_count, np.int64), np.empty(row_count), np.empty(row_count)),
+        order=np.zeros(size, np.int64),
+        impurities=np.empty(row_count + 2),
     )

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from service.trees.categorical import find_branches, find_groups
-from service.trees.compiling import inline, step
+from service.trees.compiling import inline
 from service.trees.counts import add, subtract, total
 from service.trees.entries import GAP, Entries, part, rank_of, tally
 from service.trees.impurity import TOLERANCE, impurity, in_rows, term
@@ -24,6 +24,8 @@ GAP_BITS = 2.0
 RECALLED_ROWS = 10.0
 # Above this depth it makes even a split that does not pay its penalty. Pruning can undo it.
 PATIENT_DEPTH = 4
+NOISE_ROWS = 200
+NOISE_BITS = 2.5
 
 
 class Split(NamedTuple):
@@ -34,7 +36,7 @@ class Split(NamedTuple):
     missing_branch: int
 
 
-@step
+@inline
 def propose(
     entries: Entries,
     categorical: bool,
@@ -77,7 +79,7 @@ def propose(
     return Split(presence.gain, presence.score, segment_count, 2, 1)
 
 
-@step
+@inline
 def choose(gains: Floats, scores: Floats, rows: float, depth: int, search: Search) -> int:
     """The position of the winning feature, the first among equals, or -1."""
     gain_sum, gaining = 0.0, 0
@@ -100,7 +102,19 @@ def choose(gains: Floats, scores: Floats, rows: float, depth: int, search: Searc
     return best
 
 
-@step
+@inline
+def is_noise(gain: float, counts: Ints, search: Search) -> bool:
+    """Whether a small node's best split is so poor that no pruning of a large table would keep it.
+
+    Such splits would be nine in ten of a noisy table's. A node that is still a coin toss is spared,
+    since there the gain may come from several splits together.
+    """
+    before, weight = impurity(search.measure, counts, search.classes)
+    rows = in_rows(search.measure, weight)
+    return rows < NOISE_ROWS and before < 0.9 * rows and gain < min(NOISE_BITS, before / 5)
+
+
+@inline
 def recall(gains: Floats, scores: Floats, rows: float, merits: Floats, depth: int) -> None:
     """Lets `auto` favour the features that did well higher up, where there were more rows.
 
@@ -130,7 +144,7 @@ def _score_known(found: Found, gaps: Ints, search: Search, division: Division) -
     return Split(gain, score, found.segment_count, found.branch_count, missing_branch)
 
 
-@step
+@inline
 def _place_gaps(
     found: Found, counts: Ints, gaps: Ints, may_be_alone: bool, search: Search, division: Division
 ) -> Split:
@@ -159,7 +173,7 @@ def _place_gaps(
     return best
 
 
-@step
+@inline
 def _score_presence(counts: Ints, gaps: Ints, search: Search, division: Division) -> Split:
     """The split that only asks whether the value is there."""
     measure, classes = search.measure, search.classes

@@ -63,3 +63,4 @@ def run_all(
                 progress(sum(done) / len(done))
     finally:
         stopped = True
+        wait(futures)  # They may still submit work, which a pool that is closing would refuse.

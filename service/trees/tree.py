@@ -10,6 +10,7 @@ with `x == value`, or stops at the node. A gap takes `missing_branch`, which may
 its own after the others; so a numeric node with no tests only asks whether the value is there.
 """
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Final
@@ -69,7 +70,7 @@ class Tree:
     @cached_property
     def weights(self) -> Floats:
         """[node]: the training weight that reached it, its support."""
-        return np.asarray(self.counts.sum(axis=1))
+        return np.asarray(np.einsum("ij->i", self.counts))
 
     @cached_property
     def shares(self) -> Floats:
@@ -105,6 +106,13 @@ class Tree:
     def spreads(self) -> bool:
         """Whether a row with gaps can take several paths."""
         return bool((self.nodes["missing_branch"] == SPREAD).any())
+
+    def with_levels(self, prune_levels: Indices | Flags) -> "Tree":
+        """Keeps the cached properties, none of which depends on the levels."""
+        tree, nodes = copy.copy(self), self.nodes.view(np.int32).copy().view(NODE)
+        nodes["prune_level"] = prune_levels
+        object.__setattr__(tree, "nodes", nodes)
+        return tree
 
     def present(self, level: int) -> Flags:
         """[node]: whether it is part of the tree at this level."""

@@ -163,6 +163,7 @@ class Grower:
             subsets = [[v for i, v in enumerate(values) if code >> i & 1] for code in codes]
         else:
             subsets = []
+            classes = sorted(classes, key=lambda label: -round(self.counts(rows)[label], 6))
             for label in classes[:1] if len(classes) == 2 else classes:
                 shares = {v: self.counts(part)[label] / weight(part) for v, part in groups.items()}
                 order = sorted(values, key=lambda value: round(shares[value], 9))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.trees import Sample, columns, predict, resolve_options
+from service.trees import Sample, columns, nursery, predict, resolve_options, threads
 from service.trees.growth import Grower
 from service.trees.threads import SameThread
 from tests.trees import naive
@@ -133,3 +133,17 @@ def test_rows_of_no_weight_are_left_out():
     weighted = Sample(sample.values, sample.labels, (np.arange(200) < 120) * 1.0)
     expected = train(problem, sample.take(np.arange(120))).tree
     assert shape(train(problem, weighted).tree, problem.names) == shape(expected, problem.names)
+
+
+@examples(30)
+@given(seeds, growth_options)
+def test_sharing_a_tree_among_threads_changes_nothing(seed, given):
+    problem, sample = table(seed, rows=700)
+    alone = train(problem, sample, **given)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(nursery, "WORTH_SHARING", 0)
+        patch.setattr(threads, "WORTH_THREADS", 0)
+        shared = train(problem, sample, **given)
+    assert shape(shared.tree, problem.names) == shape(alone.tree, problem.names)
+    chosen = [fit.levels.validation_loss.min() for fit in (shared, alone)]
+    assert chosen[0] == pytest.approx(chosen[1], nan_ok=True)
