@@ -1,8 +1,6 @@
 """The application that gunicorn runs: it receives each request, has it answered, and records it."""
 
 import asyncio
-import random
-import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -20,14 +18,12 @@ from service.api.bridge import (
     Reply,
     header_list,
 )
-from service.api.logs import RequestLog
+from service.api.logs import RequestLog, new_request_id
 from service.api.shortcut import Shortcut
 from service.usecases.context import Context
 
 Send = Callable[[Message], Awaitable[None]]
 
-# A caller's own id is kept if it is this plain.
-REQUEST_ID = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
 LINGER_SECONDS = 2.0
 # For the log: the client left, though what it asked for may still have been done.
 ABANDONED = Reply(499, [], b"")
@@ -37,22 +33,23 @@ class Application:
     def __init__(self, context: Context, *, no_auth: bool = False) -> None:
         app = create_app(context, no_auth=no_auth)
         self._bridge = Bridge(app, context.settings)
-        self._shortcut = Shortcut(context, app.extensions["guard"])
         self._log = RequestLog()
+        # The worker offers each small prediction to this first.
+        self.shortcut = Shortcut(context, app.extensions["guard"], self._log)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
         started = time.monotonic()
         headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
-        request = Incoming(_request_id(headers.get("x-request-id")), scope, headers, receive)
+        request = Incoming(new_request_id(headers), scope, headers, receive)
         try:
             length = int(headers.get("content-length", 0))
             if length <= SMALL_BODY_BYTES and "transfer-encoding" not in headers:
                 request.body = b""
                 while request.more_body:
                     request.body += await request.next_chunk(started, len(request.body))
-            reply = await self._shortcut.answer(request) or await self._bridge.answer(request)
+            reply = await self._bridge.answer(request)
         except (RequestTimeout, OSError) as error:
             reply = _failure(error)
         except asyncio.CancelledError:
@@ -70,19 +67,10 @@ class Application:
 
     def _record(self, request: Incoming, reply: Reply, seconds: float) -> None:
         metrics.latency(reply.operation, reply.status).observe(seconds)
+        method, path = request.scope["method"], request.scope["path"]
         self._log.write(
-            request_id=request.id,
-            method=request.scope["method"],
-            path=request.scope["path"][:200],
-            operation=reply.operation,
-            status=reply.status,
-            duration_ms=int(seconds * 1e6) / 1000,
-            caller=reply.caller and reply.caller.name,
+            request.id, method, path, reply.operation, reply.status, seconds, reply.caller
         )
-
-
-def _request_id(given: str | None) -> str:
-    return given if given and REQUEST_ID.fullmatch(given) else random.randbytes(12).hex()
 
 
 def _failure(error: Exception) -> Reply:

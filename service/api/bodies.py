@@ -13,7 +13,7 @@ from service.usecases.context import Context
 from service.usecases.keys import Caller
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Sent:
     """What a request sent. `options` holds none that concern its tables."""
 
@@ -52,7 +52,7 @@ def read_table(context: Context, schema: type[OptionsSchema], received: Received
     """Needs no Flask."""
     validator, settings = _instance(schema), context.settings
     # Before the table, which a misspelt reader option could make unreadable.
-    beside = validator.parse(received.query)
+    beside = validator.parse(received.query) if received.query else {}
     found = tables.read_body(
         received.body,
         settings,
@@ -65,7 +65,7 @@ def read_table(context: Context, schema: type[OptionsSchema], received: Received
     if not options:
         return Sent(options, found.table)
 
-    reading = {name: options.pop(name) for name in tables.READER_OPTIONS if name in options}
+    reading = {name: options.pop(name) for name in tables.READER_OPTIONS.intersection(options)}
     table, dataset = found.table, options.pop("dataset", None)
     if [table, dataset, options.get("rows")].count(None) < 2:
         raise Invalid("conflicting_options", "The request has two tables. Send rows or `dataset`.")
@@ -77,7 +77,7 @@ def read_table(context: Context, schema: type[OptionsSchema], received: Received
     elif reading and dataset is not None:
         raise Invalid(
             "conflicting_options",
-            f"`{next(iter(reading))}` says how to read a table, and a stored dataset has been "
+            f"`{min(reading)}` says how to read a table, and a stored dataset has been "
             "read already. Give it with the upload.",
         )
     return Sent(options, table, dataset, tuple(pruning_sets))

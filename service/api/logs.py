@@ -4,8 +4,11 @@ import asyncio
 import json
 import logging
 import os
+import random
+import re
 import sys
 import traceback
+from collections.abc import Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -14,9 +17,18 @@ from typing import Any
 
 import orjson
 
+from service.usecases.keys import Caller
+
 FLUSH_SECONDS = 0.1
+# A caller's own id is kept if it is this plain.
+PLAIN_ID = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+
+def new_request_id(headers: Mapping[str, str]) -> str:
+    given = headers.get("x-request-id")
+    return given if given and PLAIN_ID.fullmatch(given) else f"{random.getrandbits(96):024x}"
 
 
 def configure() -> None:
@@ -66,11 +78,29 @@ class RequestLog:
     def __init__(self) -> None:
         self._lines = bytearray()
 
-    def write(self, **fields: object) -> None:
-        line = orjson.dumps(
-            {"time": datetime.now(UTC), "level": "info", "message": "request", **fields},
-            option=orjson.OPT_APPEND_NEWLINE,
-        )
+    def write(
+        self,
+        request_id: str,
+        method: str,
+        path: str,
+        operation: str,
+        status: int,
+        seconds: float,
+        caller: Caller | None,
+    ) -> None:
+        fields = {
+            "time": datetime.now(UTC),
+            "level": "info",
+            "message": "request",
+            "request_id": request_id,
+            "method": method,
+            "path": path[:200],
+            "operation": operation,
+            "status": status,
+            "duration_ms": int(seconds * 1e6) / 1000,
+            "caller": caller and caller.name,
+        }
+        line = orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
         if not self._lines:
             asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
         # A pipe keeps a write of this size whole, so the workers' lines never mix.

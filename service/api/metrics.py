@@ -67,7 +67,12 @@ def latency(operation: str, status: int) -> Histogram:
 
 def count_answers(answers: Answers) -> None:
     model, rows = answers.model, answers.rows
-    for decision, count in enumerate(np.bincount(answers.decisions).tolist()):
+    decisions = answers.decisions
+    if len(decisions) == 1:
+        counts: Iterable[tuple[int, int]] = [(decisions.item(), 1)]
+    else:
+        counts = enumerate(np.bincount(decisions).tolist())
+    for decision, count in counts:
         if count:
             _predictions.add(count, model.name, model.class_names[decision])
     for feature, count in rows.missing.items():

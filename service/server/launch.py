@@ -15,6 +15,7 @@ from service.api import logs, metrics
 from service.api.asgi import Application
 from service.errors import Invalid
 from service.jobs import JobQueue, Trainer
+from service.server.memory import keep_freed_memory
 from service.server.supervisor import Child, supervise
 from service.server.web import GRACE_SECONDS, Address, Web
 from service.settings import Settings
@@ -81,6 +82,7 @@ def _prepare(settings: Settings, store: Store) -> tuple[Context, JobQueue]:
 
 def _run(store: Store, *groups: list[Child]) -> None:
     store.close()  # no connection may cross a fork
+    keep_freed_memory()
     gc.freeze()  # or each child's collector would touch, and so copy, the shared pages
     supervise(*groups)
     store.database.scrub()  # a stopped SQLite store is then one whole file

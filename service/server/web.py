@@ -67,6 +67,7 @@ class Web(BaseApplication):  # type: ignore[misc]
             "workers": self._workers,
             "worker_class": Worker,
             "asgi_lifespan": "off",
+            "http_parser": "fast",
             # Without it, keep-alive connections pile up on one worker.
             "reuse_port": True,
             # Longer than a load balancer's usual 60 s, so that it closes idle connections first.

@@ -7,10 +7,11 @@ import time
 from typing import Any
 from weakref import WeakSet
 
-from gunicorn.asgi.protocol import ASGIProtocol
+from gunicorn.asgi.protocol import ASGIProtocol, _get_cached_date_header
 from gunicorn.workers import gasgi
 
 from service.api import logs
+from service.api.shortcut import Candidate, Shortcut
 
 # The event loop gives up the interpreter at every system call, and waits this long to take it back
 # from a thread that is computing. Python's own 5 ms would add up to tens on each small request.
@@ -18,21 +19,72 @@ SWITCH_SECONDS = 0.0005
 
 
 class _Protocol(ASGIProtocol):  # type: ignore[misc]
-    """Spares each request a task and a timer, which together cost as much as its prediction."""
+    """Keeps a small prediction from gunicorn, and replays it only if the shortcut declines it."""
+
+    _held: Candidate | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._shortcut: Shortcut = self.worker.asgi.shortcut
         super().connection_made(transport)
         self.worker.connections.add(self)
         # gunicorn limits the wait for every request's header but a connection's first.
         self._arm_keepalive_timer()
 
     def close_if_idle(self, seconds: float) -> None:
-        """A connection is idle until the whole header of a request has come."""
+        """A connection is idle until the header of a request has come, or all of a held one."""
         waiting = self._awaiting_request and not self._request_ready.is_set()
-        if waiting and time.monotonic() - self._idle_since >= seconds:
+        answering = self._held is not None and self._callback_parser.is_complete
+        if waiting and not answering and time.monotonic() - self._idle_since >= seconds:
             self._keepalive_timeout()
 
+    def _on_headers_complete(self) -> bool:
+        parser = self._callback_parser
+        if parser.method == b"POST" and parser.http_version == (1, 1):
+            headers = {name.decode(): text.decode("latin-1") for name, text in parser.asgi_headers}
+            if target := self._shortcut.suits(parser.path.decode("latin-1"), headers):
+                self._idle_since = time.monotonic()
+                self._held = Candidate(target, headers, self._idle_since, self._answer)
+                return False
+        return bool(super()._on_headers_complete())
+
+    def _on_body(self, chunk: bytes) -> None:
+        if self._held is None:
+            super()._on_body(chunk)
+        else:
+            self._held.body += chunk
+
+    def _on_message_complete(self) -> None:
+        if self._held is None:
+            super()._on_message_complete()
+        else:
+            self._shortcut.submit(self._held)
+
+    def _answer(self, answer: tuple[bytes, bytes] | None) -> None:
+        held, self._held, parser = self._held, None, self._callback_parser
+        if self._closed or held is None:
+            return
+        if answer is None:
+            super()._on_headers_complete()
+            super()._on_body(held.body)
+            super()._on_message_complete()
+            return
+        # A client that sends on and reads nothing is dropped before its answers fill the memory.
+        stays = parser.should_keep_alive and self.worker.alive and not parser.remaining_truncated
+        stays = stays and not self._flow_control.write_paused
+        ending = b"\r\n" if stays else b"connection: close\r\n\r\n"
+        date = _get_cached_date_header()
+        self._safe_write(b"HTTP/1.1 200 OK\r\n%b%b%b%b" % (date, answer[0], ending, answer[1]))
+        if not stays:
+            self._close_transport()
+            return
+        pipelined = parser.remaining()
+        parser.reset()
+        self._resume_reading()
+        if pipelined:
+            self._feed_callback_parser(pipelined)
+
     def _arm_keepalive_timer(self) -> None:
+        """One sweep a second replaces a timer for each request."""
         self._idle_since = time.monotonic()
 
     def _serve_http_request(self, request: Any, sockname: Any, peername: Any) -> Any:
@@ -50,6 +102,8 @@ class Worker(gasgi.ASGIWorker):  # type: ignore[misc]
         sys.setswitchinterval(SWITCH_SECONDS)
         # Otherwise each big batch would make the collector walk every imported module.
         gc.freeze()
+        # An export or an explanation makes many objects and no cycles, so it is in no hurry.
+        gc.set_threshold(100_000)
         super().run()
 
     def notify(self) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 from math import isnan, nan
 from typing import Any, NamedTuple
@@ -33,6 +33,8 @@ from service.tables.table import Table
 BOOLEANS = ("false", "true")
 # A number with a zero in front is a code: 007 is not 7.
 CODE = r"[-+]?0\d+"
+# Up to this many, looking names up costs less than tidying them.
+_FEW_NAMES = 100
 _NUMBER = re.compile(f"(?!{CODE}$){PLAIN_NUMBER}", re.ASCII)
 
 
@@ -50,11 +52,14 @@ class Categories(NamedTuple):
         return floats(pc.index_in(self.names, known)).take(self.positions)
 
 
-def read_categories(cells: Cells, table: Table) -> Categories:
-    """Names each distinct cell, in one spelling whatever the format."""
+def read_categories(cells: Cells, table: Table, known: Container[str] = ()) -> Categories:
+    """Names each distinct cell, in one spelling whatever the format. `known` names are in it."""
     values, positions = distinct(cells)
     gaps = table.options.missing_values
     if is_text(values):
+        few = known and not gaps and len(values) <= _FEW_NAMES
+        if few and all(name is None or name in known for name in values.to_pylist()):
+            return Categories(values, positions)
         return Categories(_respelt(trimmed(values, gaps)), positions)
     if is_number(values) and gaps:
         values = without(values, np.isin(floats(values), missing_numbers(gaps)))

@@ -224,8 +224,9 @@ class Encoder:
         if feature.type != "categorical":
             reading = READERS[feature.type](table.cells(position), table)
         else:
-            categories = read_categories(table.spelt(position), table)
-            reading = Reading(self._vocabularies[index].encode(categories))
+            vocabulary = self._vocabularies[index]
+            categories = read_categories(table.spelt(position), table, vocabulary.exact)
+            reading = Reading(vocabulary.encode(categories))
             if len(rows := np.flatnonzero(reading.values < 0)):
                 encoded._strangers[index], encoded.unseen[feature.name] = categories, len(rows)
                 message = (

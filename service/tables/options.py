@@ -25,10 +25,10 @@ DEFAULTS = ReadOptions()
 
 
 def reader_options(given: Mapping[str, Any]) -> ReadOptions:
-    """Picks the reader's options out of a request's."""
+    """Picks the reader's options out of a request's. msgspec ignores the others."""
     if READER_OPTIONS.isdisjoint(given):
         return DEFAULTS
-    ours = {name: given[name] for name in READER_OPTIONS if given.get(name) is not None}
+    ours = {name: value for name, value in given.items() if value is not None}
     try:
         return msgspec.convert(ours, ReadOptions, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from service.api import bridge
 from service.api.asgi import Application
+from service.api.shortcut import Candidate
 from service.usecases.context import Context
 from service.usecases.model_cache import ModelCache
 from tests.api.calls import bearer, ok, refused
@@ -39,6 +40,17 @@ def run(store, settings):
         return asyncio.run(asyncio.wait_for(scenario(client), 60))
 
     return run
+
+
+def offer(client, **headers):
+    """Hands the shortcut a request, as the worker does. The future is None if it declines."""
+    shortcut, body = client._transport.app.shortcut, orjson.dumps(ROWS)
+    headers = dict(httpx.Headers(JSON | bearer("write") | {"content-length": "1"} | headers))
+    answer = asyncio.get_running_loop().create_future()
+    shortcut.submit(
+        Candidate(shortcut.suits(PREDICT, headers), headers, 0, answer.set_result, body)
+    )
+    return answer
 
 
 async def pieces(content, size=1 << 15):
@@ -90,8 +102,10 @@ def test_a_trickle_is_timed_out(run, monkeypatch):
 def test_the_shortcut_refuses_other_sites_too(run):
     async def scenario(client):
         ok(await client.post(PREDICT, json=ROWS))
-        refused(await client.post(PREDICT, json=ROWS, headers={"Origin": "http://a.test"}), 403)
-        refused(await client.post(PREDICT, json=ROWS, headers={"Host": "a.test"}), 403)
+        assert await offer(client)
+        for headers in ({"origin": "http://a.test"}, {"host": "a.test"}):
+            assert await offer(client, **headers) is None
+            refused(await client.post(PREDICT, json=ROWS, headers=headers), 403)
 
     run(scenario, no_auth=True)
 
@@ -133,14 +147,14 @@ def test_a_slow_remote_database_does_not_stop_the_loop(run, store, monkeypatch):
 
     async def scenario(client):
         ok(await client.post(PREDICT, json=ROWS))
-        client._transport.app._shortcut._watch._is_local = False
+        client._transport.app.shortcut._is_local = False
         monkeypatch.setattr(store, "generation", slow)
-        earlier = asyncio.create_task(client.post(PREDICT, json=ROWS))
+        earlier = offer(client)
         await asyncio.to_thread(asked.wait)
         ok(await client.get("/healthz"))
         assert not earlier.done()
         released.set()
-        assert ok(await earlier)["predictions"] == ANSWERS
+        assert orjson.loads((await earlier)[1])["predictions"] == ANSWERS
 
     run(scenario)
 

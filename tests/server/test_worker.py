@@ -1,12 +1,17 @@
 """The worker overrides gunicorn's private methods, so these tests guard an upgrade."""
 
+import re
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import httpx
+import orjson
 import pytest
 
-from tests.support.servers import ROOT
+from tests.support.served import ANSWERS, ROWS, serve
+from tests.support.servers import KEYS, ROOT
 
 
 async def application(scope, receive, send):
@@ -16,6 +21,9 @@ async def application(scope, receive, send):
     parser = type(receive.__self__.protocol._callback_parser).__name__.encode()
     await send({"type": "http.response.start", "status": 200, "headers": [(b"parser", parser)]})
     await send({"type": "http.response.body"})
+
+
+application.shortcut = SimpleNamespace(suits=lambda target, headers: None)
 
 
 @pytest.fixture(scope="module")
@@ -47,3 +55,26 @@ def test_a_connection_is_closed_wherever_it_stalls(connect):
         with connection, connection.makefile("rb") as stream:
             heard.append(stream.read())
     assert [answers.count(b"parser: H1CProtocol") for answers in heard] == [0, 0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("piece", [1, 50, 1 << 20])
+def test_held_and_ordinary_requests_keep_their_order_on_one_connection(server, piece):
+    name = serve(server)
+    head = f"Host: localhost\r\nAuthorization: Bearer {KEYS['write']}\r\n"
+
+    def post(body, more=""):
+        lines = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n{more}\r\n"
+        return f"POST /v1/models/{name}/predict HTTP/1.1\r\n{head}{lines}".encode() + body
+
+    good, other = orjson.dumps(ROWS), f"GET /nowhere HTTP/1.1\r\n{head}\r\n".encode()
+    sent = post(good) * 2 + post(b"[oops") + post(good) + other + post(good)
+    sent += post(good, "Connection: close\r\n")
+    with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), 60) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for start in range(0, len(sent), piece):
+            connection.sendall(sent[start : start + piece])
+        with connection.makefile("rb") as stream:
+            heard = stream.read()
+    statuses = re.findall(rb"HTTP/1.1 (\d+)", heard)
+    assert list(map(int, statuses)) == [200, 200, 400, 200, 404, 200, 200]
+    assert heard.count(orjson.dumps(ANSWERS)) == 5

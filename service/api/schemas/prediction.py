@@ -1,5 +1,6 @@
 """What a prediction takes and gives."""
 
+import marshal
 from collections.abc import Iterable
 from typing import Any
 
@@ -29,11 +30,11 @@ class PredictionOptions(LevelOptions):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._valid: dict[str, dict[str, Any]] = {}
+        self._valid: dict[bytes, dict[str, Any]] = {}
 
     def read(self, given: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         pairs = list(given)
-        spelling = repr(pairs)
+        spelling = marshal.dumps(pairs, 2)  # The quickest exact key. It is never loaded.
         options = self._valid.get(spelling)
         if options is None:
             options = super().read(pairs)

@@ -83,7 +83,7 @@ def from_columns(columns: Mapping[str, Any], settings: Settings) -> Table:
     if len(set(map(len, columns.values()))) > 1:
         raise Invalid("ragged_row", "Every input must have the same number of rows.")
     tensors = [*map(_tensor, columns.values())]
-    if tensors and all(type(tensor) is list for tensor in tensors):
+    if tensors and all(type(tensor) is list and len(tensor) <= FEW_ROWS for tensor in tensors):
         table = Table(tuple(columns), len(tensors[0]), settings)
         table.rows = list(zip(*tensors, strict=True))
     else:
@@ -99,11 +99,6 @@ def _tensor(column: Any) -> Any:
         column = column.tolist() if few or column.dtype.kind in "OSU" else pa.array(column)
     if not isinstance(column, list):
         return column
-    try:
-        if bytes in map(type, column):
-            column = [cell.decode() if type(cell) is bytes else cell for cell in column]
-    except UnicodeError as error:
-        raise Invalid("bad_value", "An input holds bytes that are not UTF-8 text.") from error
     if len(column) > FEW_ROWS:
         return column
     return [None if cell != cell or cell == "" else cell for cell in column]

@@ -9,7 +9,8 @@ import re
 import struct
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, starmap
+from operator import itemgetter
 from types import GenericAlias
 from typing import Any
 
@@ -17,6 +18,7 @@ import msgspec
 import numpy as np
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 import simdjson
 
 from service.settings import Settings
@@ -33,6 +35,8 @@ _AFTER_ROWS = re.compile(rb"[\]}]\s*+\]")
 _STAND_IN = -0.918273645
 # Pieces of about this many bytes stay in the processor's cache, with the objects made of them.
 _PIECE = 1 << 17
+# Takes a string's place among numbers. No cell that is read the short way can be this large.
+_TEXT_MARK = b" 1e20 "
 _NUMBER, _TEXT = float | None, str | None
 # What the cells under a first one of each type may be.
 _KINDS = {int: _NUMBER, float: _NUMBER, str: _TEXT}
@@ -64,19 +68,19 @@ def read(
         kinds = tuple(_KINDS.get(type(cell), Any) for cell in (first.values() if keys else first))
         # A piece has enough rows to outweigh the work that is done for each column.
         span = body, start, end, max(_PIECE, 100 * len(head["row"]))
-        plain = not keys and set(kinds) == {_NUMBER}
-        matrix = _matrix(_pieces(*span), len(names)) if plain else None
-        if matrix is None:
-            table = Table.of_columns(
-                names, _columns(_pieces(*span), keys, kinds), settings, options
-            )
-        else:
+        columns = None if keys or Any in kinds else _full_arrays(_pieces(*span), kinds)
+        if isinstance(columns, np.ndarray):
+            matrix = columns
             table = Table(
                 names, len(matrix), settings, options, lambda at: from_floats(matrix[:, at])
             )
+            table.matrix = matrix
+        else:
+            columns = columns or _columns(_pieces(*span), keys, kinds)
+            table = Table.of_columns(names, columns, settings, options)
     except (ValueError, RuntimeError, msgspec.DecodeError):
         return None
-    table.matrix, table.keyed = matrix, bool(keys)
+    table.keyed = bool(keys)
     return table, beside
 
 
@@ -89,21 +93,58 @@ def _pieces(body: bytes, start: int, end: int, size: int) -> Iterator[bytes]:
         start = stop
 
 
-def _matrix(pieces: Iterator[bytes], width: int) -> Floats | None:
-    """Arrays of nothing but numbers, with no Python object for a cell. None if there is more."""
-    parser, parts = simdjson.Parser(), []
+def _full_arrays(pieces: Iterator[bytes], kinds: tuple[Any, ...]) -> Floats | list[Any] | None:
+    """Arrays of numbers and unescaped text, with no Python object a cell. None if there is more.
+
+    Gives [row, column] if all are numbers, and otherwise the columns.
+    """
+    parser, blocks, texts = simdjson.Parser(), [], []
+    is_text = np.array([kind is _TEXT for kind in kinds])
     for piece in pieces:
+        if is_text.any():
+            if b"\\" in piece:
+                return None
+            piece, taken = _take_out_text(piece)
+            texts.append(taken)
         rows: Any = parser.parse(piece)
         try:
-            parts.append(np.frombuffer(rows.as_buffer(of_type="d")))
+            blocks.append(np.frombuffer(rows.as_buffer(of_type="d")))
             # The buffer is flat, so it hides rows of other lengths, and arrays within rows.
             lengths = set(map(len, rows))
         except TypeError:
             return None
-        if lengths != {width} or occurrences(piece, ord("[")) != len(rows) + 1:
+        if lengths != {len(kinds)} or occurrences(piece, ord("[")) != len(rows) + 1:
             raise _WrongGuess
         del rows  # The parser will not go on while its last result lives.
-    return _exact(np.concatenate(parts)).reshape(-1, width)
+    matrix = np.concatenate(blocks).reshape(-1, len(kinds))
+    if not texts:
+        return _exact(matrix.ravel()).reshape(matrix.shape)
+
+    text, width = pa.concat_arrays(texts).cast(pa.string()), int(is_text.sum())
+    if len(text) != len(matrix) * width or (matrix.T[is_text] != float(_TEXT_MARK)).any():
+        raise _WrongGuess
+    numbers = (from_floats(_exact(column)) for column in matrix.T[~is_text])
+    words = (text.take(np.arange(first, len(text), width)) for first in range(width))
+    return [next(words if kind is _TEXT else numbers) for kind in kinds]
+
+
+def _take_out_text(piece: bytes) -> tuple[bytes, Any]:
+    """The piece with a mark in place of each string, and the strings. It has no escapes."""
+    quotes = np.flatnonzero(np.frombuffer(piece, np.uint8) == ord('"'))
+    if len(quotes) % 2 or not len(quotes):
+        raise _WrongGuess
+    # Runs of bytes: before a string, its opening quote, its text, its closing quote, and so on.
+    edges = np.stack((quotes, quotes + 1), axis=1).ravel()
+    offsets = pa.py_buffer(np.concatenate(([0], edges, [len(piece)])).astype(np.int32))
+    runs = pa.Array.from_buffers(pa.binary(), len(edges) + 1, [None, offsets, pa.py_buffer(piece)])
+    around, text = (runs.take(np.arange(first, len(runs), 4)) for first in (0, 2))
+    # JSON forbids raw control characters in a string, and the parser will not see these.
+    _, ends, characters = text.buffers()
+    length = np.frombuffer(ends, np.int32)[len(text)]
+    if (np.frombuffer(characters, np.uint8, length) < ord(" ")).any():
+        raise _WrongGuess
+    together = pa.ListArray.from_arrays([0, len(around)], around)
+    return pc.binary_join(together, _TEXT_MARK)[0].as_py(), text
 
 
 def _columns(
@@ -111,28 +152,37 @@ def _columns(
 ) -> list[Any]:
     """Rows go into typed structs, so that the decoder checks every key, length and type."""
     decoder = _decoder(keys, kinds)
-    parts: list[list[Any]] = [[] for _ in kinds]
+    numeric = [position for position, kind in enumerate(kinds) if kind is _NUMBER]
+    others: dict[int, list[Any]] = {at: [] for at, kind in enumerate(kinds) if kind is not _NUMBER}
+    blocks = []
     for piece in pieces:
-        cells = list(chain.from_iterable(map(msgspec.structs.astuple, decoder.decode(piece))))
-        for position, kind in enumerate(kinds):
-            parts[position].append(_packed(cells[position :: len(kinds)], kind))
-    return list(map(_joined, parts, kinds))
+        rows = list(map(msgspec.structs.astuple, decoder.decode(piece)))
+        if numeric:
+            blocks.append(_numbers(rows, numeric))
+        for position, parts in others.items():
+            cells = list(map(itemgetter(position), rows))
+            parts.append(pa.array(cells, pa.string()) if kinds[position] is _TEXT else cells)
+    columns = {
+        at: pa.chunked_array(parts) if kinds[at] is _TEXT else list(chain.from_iterable(parts))
+        for at, parts in others.items()
+    }
+    if numeric:
+        matrix = _exact(np.concatenate(blocks)).reshape(-1, len(numeric))
+        columns |= zip(numeric, map(from_floats, np.ascontiguousarray(matrix.T)), strict=True)
+    return [columns[position] for position in range(len(kinds))]
 
 
-def _packed(values: list[Any], kind: Any) -> Any:
-    if kind is not _NUMBER:
-        return pa.array(values, pa.string()) if kind is _TEXT else values
+def _numbers(rows: list[tuple[Any, ...]], positions: list[int]) -> Floats:
+    """These cells of each row, one row after another."""
+    if len(positions) == 1:
+        rows = list(zip(map(itemgetter(*positions), rows)))
+    elif len(positions) < len(rows[0]):
+        rows = list(map(itemgetter(*positions), rows))
     try:
         # Several times quicker than what numpy or Arrow make of a list.
-        return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+        return np.frombuffer(b"".join(starmap(struct.Struct(f"{len(positions)}d").pack, rows)))
     except struct.error:
-        return np.array(values, np.float64)  # None becomes NaN.
-
-
-def _joined(parts: list[Any], kind: Any) -> Any:
-    if kind is _NUMBER:
-        return from_floats(_exact(np.concatenate(parts)))
-    return pa.chunked_array(parts) if kind is _TEXT else list(chain.from_iterable(parts))
+        return np.array(rows, np.float64).ravel()  # None becomes NaN.
 
 
 def _exact(numbers: Floats) -> Floats:

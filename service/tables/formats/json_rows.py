@@ -21,6 +21,7 @@ from service.tables.wording import quoted
 
 # From this many bytes, it pays to guess the rows' shape and decode straight into it.
 _BATCH = 16_384
+_NESTING = frozenset((list, dict))
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -46,7 +47,8 @@ def read(
         raise Invalid("bad_rows", 'The body must be an object like {"rows": [...]}, or an array.')
     rows = document.pop("rows", None)
     if document:
-        _check_depth(document, settings)
+        if body.count(b"[") + body.count(b"{") > settings.max_json_depth:
+            _check_depth(document, settings)
         given = overlaid(given, document)
     return None if rows is None else read_rows(rows, settings, given), document
 
@@ -110,13 +112,14 @@ def _loads(text: bytes, settings: Settings, first_line: int = 1) -> Any:
 
 def _check_depth(options: dict[str, Any], settings: Settings) -> None:
     """Cells need no such check: nothing looks inside one."""
-    level, depth = list(options.values()), 1
-    while level := [value for value in level if type(value) is list or type(value) is dict]:
+    level: list[Any] = [options]
+    depth = 1
+    while level:
+        limits.check(settings, "max_json_depth", depth, "The JSON nests {} deep or more")
+        members = (value.values() if type(value) is dict else value for value in level)
+        nested = (each for each in members if not _NESTING.isdisjoint(map(type, each)))
+        level = [value for value in chain.from_iterable(nested) if type(value) in _NESTING]
         depth += 1
-        if depth > settings.max_json_depth:
-            limits.check(settings, "max_json_depth", depth, "The JSON nests {} deep or more")
-        members = (value.values() if isinstance(value, dict) else value for value in level)
-        level = list(chain.from_iterable(members))
 
 
 def _of_records(records: list[Any], settings: Settings, options: ReadOptions) -> Table:
@@ -149,8 +152,9 @@ def _of_arrays(rows: list[Any], settings: Settings, options: ReadOptions) -> Tab
         names, rows = reader_options({"columns": header}).columns or (), rows[options.header :]
     check_names(names)
     width = len(names)
-    broken = _strangers(rows, list, "an array")
-    if broken or set(map(len, rows)) != {width}:
+    is_one_good_row = len(rows) == 1 and type(rows[0]) is list and len(rows[0]) == width
+    broken = [] if is_one_good_row else _strangers(rows, list, "an array")
+    if not is_one_good_row and (broken or set(map(len, rows)) != {width}):
         broken += [
             ragged(f"Row {number}", number, row, width)
             for number, row in enumerate(rows)

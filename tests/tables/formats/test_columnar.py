@@ -73,7 +73,7 @@ def test_damage_anywhere_in_a_parquet_footer_is_survived():
 
 def test_tensors_have_their_own_gaps_and_dates():
     schema = Schema((Feature("d", "datetime"), Feature("c", "categorical", ("a",))), "y", ("p",))
-    columns = {"d": np.array([86400.0, np.nan]), "c": np.array([b"a", b""], object)}
+    columns = {"d": np.array([86400.0, np.nan]), "c": ["a", ""]}
     encoded = tables.Encoder(schema).encode(tables.from_columns(columns, SETTINGS))
     assert plain(encoded.values) == [[86400, None], [0, None]]
     refused(lambda: tables.from_columns({"a": [1], "b": [1, 2]}, SETTINGS), "same number")

@@ -62,3 +62,17 @@ def test_many_pieces_make_one_table(write, text):
 def test_rows_that_only_flatten_to_the_right_size_do_not(rest):
     body = json.dumps({"columns": ["a", "b"], "rows": [[1, 2], *rest]}).encode()
     assert json_batches.read(body, SETTINGS, {}) is None
+
+
+WRITTEN = st.sampled_from(
+    ["1", "1e20", '"x"', '""', '"é"', '"],["', '"\\""', '"\t"', '"x', '"x"5', '-"x"', "null", "[1]"]
+)
+
+
+@settings(seeded, max_examples=300)
+@given(st.lists(st.tuples(st.just("2") | WRITTEN, st.just('"x"') | WRITTEN), max_size=3))
+def test_text_among_numbers_reads_like_the_small_body_or_is_refused_alike(rows):
+    written = ",".join(f"[{a},{b}]" for a, b in [("1", '"1"'), *rows, ("3", '"x"')])
+    body = f'{{"columns": ["a", "b"], "rows": [{written}]}}'.encode()
+    padding = b" " * json_rows._BATCH
+    assert outcome(body[:1] + b"\n" + padding + b"\n" + body[1:]) == outcome(b"{\n\n" + body[1:])
