@@ -162,8 +162,10 @@ def _measure(trial: Trial) -> str:
 def _compare_with_pandas(server: Secateur, rows: int) -> None:
     content, form = bodies.csv(make_table(rows, 0).drop_columns(TARGET))
     extra = server.extra_memory(partial(server.upload, content, form))
-    ours = _time(server.upload, content, form)
-    theirs = _time(lambda: pd.read_csv(io.BytesIO(content)).to_parquet(io.BytesIO()))
+    ours = min(_time(server.upload, content, form) for _ in range(3))
+    theirs = min(
+        _time(lambda: pd.read_csv(io.BytesIO(content)).to_parquet(io.BytesIO())) for _ in range(3)
+    )
     print("| CSV | MB | Upload, s | read_csv + to_parquet, s | Peak memory above idle |")
     print("|---|" + "--:|" * 4)
     print(

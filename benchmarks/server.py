@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[1]
 PARQUET = "application/vnd.apache.parquet"
 # A first start compiles the kernels.
 START_SECONDS = 300
+PIECE = 1 << 20
 
 
 class Secateur:
@@ -34,6 +35,10 @@ class Secateur:
         self.client = httpx.Client(base_url=url, headers=self.headers, timeout=900, trust_env=False)
 
     def call(self, method: str, path: str, **request: Any) -> httpx.Response:
+        if len(content := request.get("content", b"")) > PIECE:
+            # Given a large body whole, httpx copies all that is left of it at each write.
+            request["content"] = (content[at : at + PIECE] for at in range(0, len(content), PIECE))
+            request["headers"] = {**request["headers"], "Content-Length": str(len(content))}
         response = self.client.request(method, path, **request)
         if response.is_error:
             raise RuntimeError(f"{method} {path}: {response.status_code} {response.text}")

@@ -38,7 +38,15 @@ class Condition(NamedTuple):
 
     @property
     def value(self) -> Any:
-        match self.op:
+        return self._value(self.op)
+
+    @property
+    def text(self) -> str:
+        op = self.op
+        return self._text(op, self._value(op))
+
+    def _value(self, op: str) -> Any:
+        match op:
             case "=":
                 return self.categories[0]
             case "in" | "not in":
@@ -51,9 +59,8 @@ class Condition(NamedTuple):
                 return [readable(self.feature, self.low), readable(self.feature, self.high)]
         return None
 
-    @property
-    def text(self) -> str:
-        name, op, value = phrase(self.feature.name), self.op, self.value
+    def _text(self, op: str, value: Any) -> str:
+        name = phrase(self.feature.name)
         match op:
             case "missing":
                 return f"{name} is missing"
@@ -79,12 +86,14 @@ class Condition(NamedTuple):
         return self.missing or self.op != "missing"
 
     def describe(self) -> dict[str, Any]:
+        op = self.op
+        value = self._value(op)
         return {
             "feature": self.feature.name,
-            "op": self.op,
-            "value": self.value,
+            "op": op,
+            "value": value,
             "missing": self.missing,
-            "text": self.text,
+            "text": self._text(op, value),
         }
 
     def merge(self, other: "Condition") -> "Condition":

@@ -102,8 +102,6 @@ class Worker(gasgi.ASGIWorker):  # type: ignore[misc]
         sys.setswitchinterval(SWITCH_SECONDS)
         # Otherwise each big batch would make the collector walk every imported module.
         gc.freeze()
-        # An export or an explanation makes many objects and no cycles, so it is in no hurry.
-        gc.set_threshold(100_000)
         super().run()
 
     def notify(self) -> None:

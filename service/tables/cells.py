@@ -5,7 +5,9 @@ dictionary-encoded), with null for an empty one.
 """
 
 import datetime
+import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -55,6 +57,9 @@ def from_values(values: Sequence[Any], decimal: str | None = None) -> tuple[Cell
     A column of mixed types becomes text, with `decimal` as the mark in its numbers.
     """
     kinds = frozenset(map(type, values)) - {type(None)}
+    if kinds == {float} and len(values) > 1000:
+        with suppress(struct.error):  # Several times quicker, unless there is a null.
+            return pa.array(np.frombuffer(struct.pack(f"{len(values)}d", *values))), NO_ROWS
     if kinds in _ARROW_TYPES:
         try:
             return pa.array(values, _ARROW_TYPES[kinds]), NO_ROWS

@@ -5,7 +5,7 @@ import numpy as np
 from service.trees.compiling import inline, step, vectorised
 from service.trees.counts import total
 from service.trees.entries import Entries, class_of, rank_of, weight_of
-from service.trees.impurity import from_terms, term
+from service.trees.impurity import Measure, from_terms, term
 from service.trees.search import Cuts, Division, Search
 from service.trees.tree import Floats, Ints
 
@@ -17,12 +17,10 @@ NO_CUT = 1e300
 def scan(entries: Entries, counts: Ints, least: int, search: Search, division: Division) -> Cuts:
     """The cuts that leave a weight of `least` on each side. `counts` is that of all the entries."""
     impurities = division.impurities
-    if len(search.classes) == 2 and not entries.weighted and not search.measure.gini:
+    if len(search.classes) == 2 and not entries.weighted:
         first, end = least, max(least, len(entries.words) - least + 1)
         label = search.classes[0]
-        _scan_two_classes(
-            entries.words, label, counts[label], search.measure.terms, impurities[:end]
-        )
+        _scan_two_classes(entries.words, label, counts[label], search.measure, impurities[:end])
     else:
         first, end = _scan_any(entries, counts, least, search, division)
     words, impurities = entries.words[first - 1 : end], impurities[first:end]
@@ -61,7 +59,7 @@ def _scan_any(
 
 @step
 def _scan_two_classes(
-    words: Ints, label: int, count: int, terms: Floats, impurities: Floats
+    words: Ints, label: int, count: int, measure: Measure, impurities: Floats
 ) -> None:
     """The same for the commonest case. It is faster, as its one count stays in a register."""
     rows, of_label, one = np.uint64(len(words)), np.uint64(count), np.uint64(1)
@@ -69,9 +67,17 @@ def _scan_two_classes(
     for word in words[: len(impurities) - 1]:
         below, inside = below + one, inside + np.uint64(class_of(word) == label)
         above, outside = rows - below, of_label - inside
-        impurities[below] = (terms[below] - terms[inside] - terms[below - inside]) + (
-            terms[above] - terms[outside] - terms[above - outside]
-        )
+        left, right = _of_two(measure, below, inside), _of_two(measure, above, outside)
+        impurities[below] = left + right
+
+
+@inline
+def _of_two(measure: Measure, rows: np.uint64, of_one: np.uint64) -> float:
+    """The impurity of whole rows of two classes."""
+    if measure.gini:
+        return 2.0 * float(of_one) * float(rows - of_one) / float(rows)
+    terms = measure.terms
+    return float(terms[rows] - terms[of_one] - terms[rows - of_one])
 
 
 @vectorised

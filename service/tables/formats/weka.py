@@ -6,6 +6,7 @@ from typing import Any
 
 import arff
 import pyarrow as pa
+import pyarrow.csv
 
 from service.errors import Invalid, Malformed
 from service.schema import ColumnType
@@ -66,7 +67,10 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
         document = decoder.decode(lines, return_type=arff.DENSE_GEN)
         attributes = document["attributes"]
         kinds = [pa.float64() if kind == "NUMERIC" else pa.string() for _, kind in attributes]
-        columns = transposed(document["data"], kinds, settings)
+        data = "\n".join(lines[numbers[0] - 1 :]) if numbers else ""
+        columns = _plain_columns(data, attributes, kinds) or transposed(
+            document["data"], kinds, settings
+        )
     except (arff.ArffException, csv.Error, ValueError, TypeError, LookupError) as error:
         raise Malformed(
             "malformed_body",
@@ -86,6 +90,29 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
     table = Table.of_columns(names, columns, settings, options)
     table.types, table.lines, table.all_text = types, lambda: numbers, True
     return table
+
+
+def _plain_columns(data: str, attributes: list[Any], kinds: list[Any]) -> list[Any] | None:
+    """The short way, by Arrow, for rows that are bare CSV and break no rule. Otherwise None."""
+    if any(mark in data for mark in " \t'\"{}%@\\"):
+        return None
+    names = [str(position) for position in range(len(kinds))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data.encode()),
+            pyarrow.csv.ReadOptions(column_names=names),
+            convert_options=pyarrow.csv.ConvertOptions(
+                column_types=dict(zip(names, kinds, strict=True)),
+                null_values=["?", ""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    for (_, kind), cells in zip(attributes, table.columns, strict=True):
+        if isinstance(kind, list) and not {None, *kind}.issuperset(cells.unique().to_pylist()):
+            return None
+    return list(table.columns)
 
 
 def _dates(text: Any, pattern: str, name: str, lines: list[int]) -> Any:
