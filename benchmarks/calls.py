@@ -24,7 +24,7 @@ from benchmarks.serving.bodies import TARGET, make_table
 CATEGORICAL = bodies.FEATURES // 4
 # A call is repeated until it has taken this long in all, and its median time is reported.
 SECONDS = 0.3
-MAX_REPEATS = 15
+MIN_REPEATS, MAX_REPEATS = 3, 15
 EXPORTS = ("json", "text", "rules", "sql", "python", "pmml", "onnx", "dot", "svg")
 
 # How many rows, nodes or models a call works on, and a function that times it once.
@@ -153,7 +153,7 @@ def _cases(calls: Calls, rows: int, models: int) -> Iterator[Case]:
 def _measure(trial: Trial) -> str:
     count, run = trial
     times = [run()]
-    while sum(times) < SECONDS and len(times) < MAX_REPEATS:
+    while len(times) < MIN_REPEATS or (sum(times) < SECONDS and len(times) < MAX_REPEATS):
         times.append(run())
     seconds = median(times)
     return f"{count:,} | {seconds * 1e3:,.1f} | {seconds * 1e6 / count:,.2f}"

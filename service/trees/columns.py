@@ -26,6 +26,7 @@ COLUMN = np.dtype(
         ("feature", np.int64),
         ("categorical", np.int64),
         ("list", np.int64),  # which list it is; 0 if it is counted
+        ("counted", np.int64),  # which counted feature it is, if it is one
         ("first_bin", np.int64),
         ("bin_count", np.int64),
     ]
@@ -48,6 +49,7 @@ class Histogram(NamedTuple):
     words: Ints  # the cells in use at a node, as entries
     weights: Ints
     spans: Ints  # [column, 2]: where its entries start and end
+    filled: Ints  # [bin]: scratch
 
 
 def prepare(problem: Problem, values: Floats, labels: Indices, pool: Executor) -> Columns:
@@ -82,6 +84,7 @@ def prepare(problem: Problem, values: Floats, labels: Indices, pool: Executor) -
     about["feature"] = features
     about["categorical"] = np.array(problem.categorical, np.int64)[features]
     about["list"] = np.cumsum(~counted) * ~counted
+    about["counted"] = np.cumsum(counted) - 1
     about["first_bin"] = np.cumsum(bin_counts) - bin_counts
     about["bin_count"] = bin_counts
     bin_values = distinct[np.arange(MAX_BINS) < bin_counts[:, None]]
@@ -111,7 +114,8 @@ def restrict(columns: Columns, rows: Flags, in_place: bool) -> Columns:
 def empty_histogram(columns: Columns, class_count: int) -> Histogram:
     counts = np.zeros((class_count, len(columns.bin_ranks)), np.int64)
     words, weights = np.zeros((2, counts.size + 1), np.int64)
-    return Histogram(counts, words, weights, np.zeros((len(columns.about), 2), np.int64))
+    spans = np.zeros((len(columns.about), 2), np.int64)
+    return Histogram(counts, words, weights, spans, np.zeros(counts.shape[1], np.int64))
 
 
 @kernel
@@ -181,20 +185,33 @@ def count_bins(columns: Columns, rows: Entries, classes: Ints, histogram: Histog
     if len(columns.first_bins) == 0:
         return
     for word in rows.words:
-        counts, bins = histogram.counts[class_of(word)], columns.bins[row_of(word)]
+        of_class, bins = histogram.counts[class_of(word)], columns.bins[row_of(word)]
         weight = weight_of(rows, word)
         for column in range(len(bins)):
-            counts[columns.first_bins[column] + bins[column]] += weight
+            of_class[columns.first_bins[column] + bins[column]] += weight
+
+    # At a small node most bins are empty, and they can be ruled out many at a time.
+    filled, counts = histogram.filled, histogram.counts
+    filled[:] = 0
+    for label in classes:
+        of_class = counts[label]
+        for bin_ in range(len(filled)):
+            filled[bin_] |= of_class[bin_]
 
     used = 0
     for column, about in enumerate(columns.about):
+        first, count = np.uint64(about["first_bin"]), np.uint64(0)
+        for bin_ in range(first, first + np.uint64(about["bin_count"])):
+            is_filled = np.uint64(filled[bin_] > 0)
+            filled[first + count] = bin_
+            count += is_filled
         histogram.spans[column, 0] = used
-        for bin_ in range(about["first_bin"], about["first_bin"] + about["bin_count"]):
-            rank = columns.bin_ranks[np.uint64(bin_)]
+        for found in filled[first : first + count]:
+            rank = columns.bin_ranks[np.uint64(found)]
             for label in classes:
-                cell = np.uint64(label), np.uint64(bin_)
-                weight = histogram.counts[cell]
-                histogram.counts[cell] = 0
+                cell = np.uint64(label), np.uint64(found)
+                weight = counts[cell]
+                counts[cell] = 0
                 histogram.words[np.uint64(used)] = pack(rank, label, used)
                 histogram.weights[np.uint64(used)] = weight
                 used += weight > 0

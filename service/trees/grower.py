@@ -6,7 +6,7 @@ import numpy as np
 
 from service.trees.columns import Columns, Histogram, count_bins, value_of
 from service.trees.compiling import inline, kernel, step
-from service.trees.entries import Entries, row_of, tally
+from service.trees.entries import GAP, Entries, row_of, tally
 from service.trees.impurity import TOLERANCE, Measure, in_rows
 from service.trees.numeric import threshold_between
 from service.trees.partition import Arena, Routes, partition, take_share
@@ -109,7 +109,7 @@ def _grow_node(
     search = Search(rules, measure, classes, search.tolerance, True)
     entries, split = _propose(columns, column, arena, start, end, search, work)
     _write_test(columns, column, entries.words, split, work.division, node, sapling)
-    routes = _route(columns.values[node["feature"]], rows.words, node, sapling.tests, work.routes)
+    routes = _route(columns, column, rows.words, node, sapling.tests, work)
     partition(arena, start, end, routes, rules.spread_gaps)
     _add_children(index, start, depth, routes, sapling)
 
@@ -175,14 +175,31 @@ def _write_test(
         test["value"], test["branch"] = value, division.branches[segment]
 
 
-@step
-def _route(values: Floats, words: Ints, node: Records, tests: Records, room: Routes) -> Routes:
+@inline
+def _route(
+    columns: Columns, column: int, words: Ints, node: Records, tests: Records, work: Workspace
+) -> Routes:
     """Finds each row's branch as prediction will."""
-    count = int(node["child_count"])
-    for word in words:
-        branch = branch_for(node, tests, values[row_of(word)])
-        room.branches[row_of(word)] = count if branch == SPREAD else branch
+    about, count, room = columns.about[column], int(node["child_count"]), work.routes
+    if 0 < about["bin_count"] < len(words):
+        # Once for each bin, which is also nearer to hand than the row's value.
+        by_bin, bins = work.histogram.filled, columns.bins[:, about["counted"]]
+        for bin_ in range(about["bin_count"]):
+            rank = columns.bin_ranks[about["first_bin"] + bin_]
+            by_bin[bin_] = _branch(node, tests, np.nan if rank == GAP else columns.bin_values[rank])
+        for word in words:
+            room.branches[row_of(word)] = by_bin[bins[row_of(word)]]
+    else:
+        values = columns.values[node["feature"]]
+        for word in words:
+            room.branches[row_of(word)] = _branch(node, tests, values[row_of(word)])
     return Routes(room.branches, room.sizes[: count + 1], room.shares[: count + 1], room.cursors)
+
+
+@inline
+def _branch(node: Records, tests: Records, value: float) -> int:
+    branch = branch_for(node, tests, value)
+    return int(node["child_count"]) if branch == SPREAD else branch
 
 
 @inline
