@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from concurrent.futures import Executor
+from concurrent.futures import Future
 from functools import partial
 
 import numpy as np
@@ -88,10 +88,14 @@ class _Job:
 
     def run(self, grown: Tree | None, progress: Report | None) -> Fit:
         with pool_for(0 if self.sample is None else self.sample.values.size) as pool:
-            tested, repeats = self._folds()
-            if grown is None or tested:
-                self._grower = self._prepare(pool, len(tested) + (grown is None))
-            tasks = [partial(self._served, grown), *(partial(self._fold, rows) for rows in tested)]
+            fold_count, fold_trees = self._plan()
+            if trees := fold_trees + (grown is None):
+                assert self.sample is not None
+                self._grower = Grower(self.problem, self.sample, self.options, pool, trees)
+            # The served tree need not wait for the rows to be dealt.
+            dealt = pool.submit(self._deal, fold_count, fold_trees)
+            tasks = [partial(self._served, grown)]
+            tasks += [partial(self._fold, dealt, index) for index in range(fold_trees)]
             served, *others = run_all(pool, tasks, progress)
 
         trials = [
@@ -101,20 +105,22 @@ class _Job:
         ]
         if served.trial is not None:
             trials = [(served.trial, np.arange(len(served.alphas)))]
+        repeats = max(1, fold_trees / fold_count)
         return self._finish(served, pool_trials(trials, repeats) if trials else None)
 
-    def _prepare(self, pool: Executor, trees: int) -> Grower:
-        assert self.sample is not None
-        return Grower(self.problem, self.sample, self.options, pool, trees)
-
-    def _folds(self) -> tuple[list[Flags], float]:
-        """The rows that each fold's tree is tested on, and how often a row is tested."""
+    def _plan(self) -> tuple[int, int]:
+        """How many folds a deal has, and how many folds' trees are grown."""
         sample = self.sample
         if self.options.selection != "cross_validation" or sample is None or len(sample) < 2:
-            return [], 1
-        count, trees = fold_plan(self.options, len(sample), len(sample.values))
-        dealt = folds.folds(self.problem, sample, count, self.options.seed)
-        return list(itertools.islice(dealt, trees)), max(1, trees / count)
+            return 1, 0
+        return fold_plan(self.options, len(sample), len(sample.values))
+
+    def _deal(self, fold_count: int, trees: int) -> list[Flags]:
+        """The rows that each fold's tree is tested on."""
+        if self.sample is None:
+            return []
+        dealt = folds.folds(self.problem, self.sample, fold_count, self.options.seed)
+        return list(itertools.islice(dealt, trees))
 
     def _served(self, tree: Tree | None, report: Report) -> _Pruned:
         options, class_weights = self.options, self.problem.class_weights
@@ -127,9 +133,9 @@ class _Job:
             trial = try_out(tree, self.validation, options.metric, class_weights)
         return _Pruned(tree, alphas, self._train_error(tree), trial)
 
-    def _fold(self, tested: Flags, report: Report) -> _Pruned:
+    def _fold(self, dealt: Future[list[Flags]], index: int, report: Report) -> _Pruned:
         assert self.sample is not None
-        class_weights = self.problem.class_weights
+        tested, class_weights = dealt.result()[index], self.problem.class_weights
         tree, alphas = sequence(self._grower.grow(~tested, report), self.options, None, None)
         rows = self.sample.take(np.flatnonzero(tested))
         return _Pruned(tree, alphas, trial=try_out(tree, rows, self.options.metric, class_weights))

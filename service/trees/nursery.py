@@ -26,7 +26,7 @@ from service.trees.tree import NODE, TEST, Floats, Ints, Records
 BUDGET = 1 << 24
 # A table of this many values is worth sharing out, in subtrees of at most this part of its rows.
 WORTH_SHARING = 200_000
-PART = 1 / 5
+PART = 0.3
 
 Grown = tuple[Records, Records, Floats]  # nodes, tests and counts
 
