@@ -2,8 +2,10 @@
 
 import dataclasses
 import itertools
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,17 +18,9 @@ from service.trees.options import Options, check_fraction, fold_plan
 from service.trees.pruning import depth_by_level, leaves_by_level, sum_over_leaves
 from service.trees.records import Fit, Levels, Problem, Sample
 from service.trees.risks import mistakes, sequence
-from service.trees.selection import (
-    Estimate,
-    Trial,
-    levels_within,
-    matching_levels,
-    pool_trials,
-    select,
-    try_out,
-)
+from service.trees.selection import Fold, cross_validate, select, try_out, validate
 from service.trees.threads import Report, pool_for, run_all
-from service.trees.tree import Flags, Floats, Ints, Tree
+from service.trees.tree import Flags, Floats, Tree
 
 
 def fit(
@@ -71,14 +65,6 @@ def prune_again(
     return dataclasses.replace(again, held_out=fitted.held_out)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Pruned:
-    tree: Tree
-    alphas: Floats
-    train_error: Floats | None = None
-    trial: Trial | None = None
-
-
 class _Job:
     def __init__(
         self, problem: Problem, options: Options, sample: Sample | None, validation: Sample | None
@@ -87,58 +73,54 @@ class _Job:
         self.validation = None if validation is None else validation.weighed("validation")
 
     def run(self, grown: Tree | None, progress: Report | None) -> Fit:
-        with pool_for(0 if self.sample is None else self.sample.values.size) as pool:
-            fold_count, fold_trees = self._plan()
-            if trees := fold_trees + (grown is None):
-                assert self.sample is not None
-                self._grower = Grower(self.problem, self.sample, self.options, pool, trees)
-            # The served tree need not wait for the rows to be dealt.
-            dealt = pool.submit(self._deal, fold_count, fold_trees)
-            tasks = [partial(self._served, grown)]
-            tasks += [partial(self._fold, dealt, index) for index in range(fold_trees)]
-            served, *others = run_all(pool, tasks, progress)
+        problem, options, sample = self.problem, self.options, self.sample
+        tasks: list[Callable[[Report], Any]] = [partial(self._served, grown)]
+        with pool_for(0 if sample is None else sample.values.size) as pool:
+            if sample is not None:
+                fold_count, fold_trees = fold_plan(options, len(sample), len(sample.values))
+                if trees := fold_trees + (grown is None):
+                    self._grower = Grower(problem, sample, options, pool, trees)
+                # The served tree need not wait for the rows to be dealt.
+                deals = folds.folds(problem, sample, fold_count, options.seed)
+                dealt = pool.submit(lambda: list(itertools.islice(deals, fold_trees)))
+                tasks += [partial(self._fold, sample, dealt, index) for index in range(fold_trees)]
+            (tree, levels), *tried = run_all(pool, tasks, progress)
 
-        trials = [
-            (other.trial, _stand_ins(served, other, alone=len(others) == 1))
-            for other in others
-            if other.trial is not None
-        ]
-        if served.trial is not None:
-            trials = [(served.trial, np.arange(len(served.alphas)))]
-        repeats = max(1, fold_trees / fold_count)
-        return self._finish(served, pool_trials(trials, repeats) if trials else None)
+        estimate = None
+        if tried:
+            estimate = cross_validate(levels, tried, repeats=max(1, fold_trees / fold_count))
+        elif self.validation is not None:
+            estimate = validate(
+                try_out(tree, self.validation, options.metric, problem.class_weights)
+            )
+        if estimate is not None:
+            levels = dataclasses.replace(
+                levels, validation_error=estimate.error, validation_loss=estimate.loss
+            )
+        selection = select(tree, levels, estimate, options)
+        return Fit(tree, levels, selection, options, problem.class_weights)
 
-    def _plan(self) -> tuple[int, int]:
-        """How many folds a deal has, and how many folds' trees are grown."""
-        sample = self.sample
-        if self.options.selection != "cross_validation" or sample is None or len(sample) < 2:
-            return 1, 0
-        return fold_plan(self.options, len(sample), len(sample.values))
-
-    def _deal(self, fold_count: int, trees: int) -> list[Flags]:
-        """The rows that each fold's tree is tested on."""
-        if self.sample is None:
-            return []
-        dealt = folds.folds(self.problem, self.sample, fold_count, self.options.seed)
-        return list(itertools.islice(dealt, trees))
-
-    def _served(self, tree: Tree | None, report: Report) -> _Pruned:
-        options, class_weights = self.options, self.problem.class_weights
+    def _served(self, tree: Tree | None, report: Report) -> tuple[Tree, Levels]:
         if tree is None:
             assert self.sample is not None
             tree = self._grower.grow(np.ones(len(self.sample), bool), report)
-        tree, alphas = sequence(tree, options, self.validation, class_weights)
-        trial = None
-        if self.validation is not None:
-            trial = try_out(tree, self.validation, options.metric, class_weights)
-        return _Pruned(tree, alphas, self._train_error(tree), trial)
+        tree, alphas = sequence(tree, self.options, self.validation, self.problem.class_weights)
+        unknown = np.full(len(alphas), np.nan)
+        return tree, Levels(
+            alpha=alphas,
+            leaves=leaves_by_level(tree),
+            depth=depth_by_level(tree),
+            train_error=self._train_error(tree),
+            validation_error=unknown,
+            validation_loss=unknown,
+        )
 
-    def _fold(self, dealt: Future[list[Flags]], index: int, report: Report) -> _Pruned:
-        assert self.sample is not None
-        tested, class_weights = dealt.result()[index], self.problem.class_weights
+    def _fold(self, sample: Sample, dealt: Future[list[Flags]], index: int, report: Report) -> Fold:
+        tested = dealt.result()[index]
         tree, alphas = sequence(self._grower.grow(~tested, report), self.options, None, None)
-        rows = self.sample.take(np.flatnonzero(tested))
-        return _Pruned(tree, alphas, trial=try_out(tree, rows, self.options.metric, class_weights))
+        rows = sample.take(np.flatnonzero(tested))
+        trial = try_out(tree, rows, self.options.metric, self.problem.class_weights)
+        return Fold(alphas, leaves_by_level(tree), trial)
 
     def _train_error(self, tree: Tree) -> Floats:
         """That of prediction. Unless rows took other paths in growth, the counts tell it."""
@@ -153,31 +135,6 @@ class _Job:
             counts = tree.counts if class_weights is None else tree.counts / class_weights
             errors, weight = sum_over_leaves(tree, mistakes(tree, counts)), float(counts[0].sum())
         return np.clip(errors / weight, 0, 1)
-
-    def _finish(self, served: _Pruned, estimate: Estimate | None) -> Fit:
-        tree, unknown = served.tree, np.full(len(served.alphas), np.nan)
-        assert served.train_error is not None
-        levels = Levels(
-            alpha=served.alphas,
-            leaves=leaves_by_level(tree),
-            depth=depth_by_level(tree),
-            train_error=served.train_error,
-            validation_error=unknown if estimate is None else estimate.error,
-            validation_loss=unknown if estimate is None else estimate.loss,
-        )
-        selection = select(tree, levels.alpha, levels.leaves, estimate, self.options)
-        return Fit(tree, levels, selection, self.options, self.problem.class_weights)
-
-
-def _stand_ins(served: _Pruned, fold: _Pruned, alone: bool) -> Ints:
-    """[level]: the level of the fold's tree that is judged in its place."""
-    levels = matching_levels(served.alphas, fold.alphas)
-    if not alone:
-        return levels
-    # Where real splits have nearly equal alphas, one fold may by chance keep a split that the level
-    # has lost, and no other fold would show the loss.
-    within = levels_within(leaves_by_level(served.tree), leaves_by_level(fold.tree))
-    return np.maximum(levels, within)
 
 
 def _trainable(problem: Problem, sample: Sample) -> Sample:

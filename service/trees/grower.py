@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.trees.columns import Columns, Histogram, count_bins, value_of
-from service.trees.compiling import inline, kernel, step
+from service.trees.compiling import inline, kernel
 from service.trees.entries import GAP, Entries, row_of, tally
 from service.trees.impurity import TOLERANCE, Measure, in_rows
 from service.trees.numeric import threshold_between

@@ -55,7 +55,9 @@ class Nursery:
         if self._rules.spread_gaps or row_count * len(self._columns.about) < WORTH_SHARING:
             return _trimmed(self._finish(-1, top))
 
-        subtrees: list[tuple[int, Callable[[], Sapling], Future[Sapling]]] = []
+        # A cancelled future stays queued behind other folds, so it must not hold this tree's lists.
+        tasks: dict[int, Callable[[], Sapling]] = {}
+        offers: dict[int, Future[Sapling]] = {}
         while waiting := int(top.used["waiting"][0]):
             node = top.waiting[waiting - 1 : waiting]
             index, size = int(node["node"][0]), int(node["end"][0] - node["start"][0])
@@ -64,12 +66,11 @@ class Nursery:
                 continue
             top.used["waiting"] -= 1
             self._left[index] = _effort(size)
-            task = partial(self._finish, index, self._sapling(node, top.merits))
-            subtrees.append((index, task, pool.submit(task)))
+            tasks[index] = partial(self._finish, index, self._sapling(node, top.merits))
+            offers[index] = pool.submit(lambda key: tasks.pop(key)(), index)
         # Free threads take subtrees from the front, and this one takes them from the back.
-        own = {index: task() for index, task, future in reversed(subtrees) if future.cancel()}
-        grafts = {index: own.get(index) or future.result() for index, _, future in subtrees}
-        return _grafted(top, grafts)
+        own = {key: tasks.pop(key)() for key in reversed(offers) if offers[key].cancel()}
+        return _grafted(top, {key: own.get(key) or offers[key].result() for key in offers})
 
     def _sapling(self, node: Records, merits: Floats) -> Sapling:
         """With room for what most subtrees of this many rows need."""

@@ -135,6 +135,8 @@ def check_fraction(fraction: float, row_count: int) -> None:
 
 def fold_plan(options: Options, row_count: int, feature_count: int) -> tuple[int, int]:
     """How many folds the rows are dealt into, and how many trees are grown on them."""
+    if options.selection != "cross_validation" or row_count < 2:
+        return 1, 0
     if options.folds is None:
         return DEFAULT_FOLDS, 1
     count = min(options.folds, row_count)

@@ -8,7 +8,7 @@ import numpy as np
 from service.trees.losses import level_losses
 from service.trees.options import Metric, Options
 from service.trees.pruning import sum_over_leaves
-from service.trees.records import Sample, Selection
+from service.trees.records import Levels, Sample, Selection
 from service.trees.risks import pessimistic_errors
 from service.trees.tree import Floats, Ints, Tree
 
@@ -24,6 +24,15 @@ class Trial:
     weight: float  # of the rows
     loss_weight: float  # the same, times their classes' weights
     squared_loss_weight: float
+
+
+@dataclass(frozen=True)
+class Fold:
+    """What is kept of a fold's tree."""
+
+    alphas: Floats
+    leaves: Ints
+    trial: Trial
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,23 @@ def try_out(tree: Tree, sample: Sample, metric: Metric, class_weights: Floats | 
     return Trial(sums, weights.sum(), loss_weights.sum(), np.square(loss_weights).sum())
 
 
-def pool_trials(trials: Sequence[tuple[Trial, Ints]], repeats: float = 1) -> Estimate:
+def validate(trial: Trial) -> Estimate:
+    """From a trial of the served tree itself."""
+    return _pooled([(trial, np.arange(trial.sums.shape[1]))], repeats=1)
+
+
+def cross_validate(levels: Levels, folds: Sequence[Fold], repeats: float) -> Estimate:
+    """`repeats` is how often each row was tested."""
+    trials = [(fold.trial, matching_levels(levels.alpha, fold.alphas)) for fold in folds]
+    if len(folds) == 1:
+        # Where real splits have nearly equal alphas, a fold may by chance keep one that the level
+        # has lost, and here no other fold would show the loss. So it gets no more leaves.
+        no_larger = np.searchsorted(-folds[0].leaves, -levels.leaves)
+        trials = [(trial, np.maximum(matched, no_larger)) for trial, matched in trials]
+    return _pooled(trials, repeats)
+
+
+def _pooled(trials: Sequence[tuple[Trial, Ints]], repeats: float) -> Estimate:
     """Each trial comes with its level that stands in for each level of the served tree."""
     errors, losses, squares = np.sum([trial.sums[:, levels] for trial, levels in trials], axis=0)
     weight = sum(trial.weight for trial, _ in trials)
@@ -68,14 +93,8 @@ def matching_levels(alphas: Floats, fold_alphas: Floats) -> Ints:
     return np.searchsorted(fold_alphas[1:], np.append(first, middles), side="right")
 
 
-def levels_within(leaves: Ints, fold_leaves: Ints) -> Ints:
-    """[level]: the fold's largest tree that has no more leaves."""
-    return np.searchsorted(-fold_leaves, -leaves)
-
-
-def select(
-    tree: Tree, alphas: Floats, leaves: Ints, estimate: Estimate | None, options: Options
-) -> Selection:
+def select(tree: Tree, levels: Levels, estimate: Estimate | None, options: Options) -> Selection:
+    alphas, leaves = levels.alpha, levels.leaves
     first = int(np.argmax(leaves <= (options.max_leaves or leaves[0])))
     if options.selection == "pessimistic":
         feared = sum_over_leaves(tree, pessimistic_errors(tree, options.confidence))
