@@ -10,17 +10,19 @@ from service.trees.options import Metric, Options
 from service.trees.pruning import sum_over_leaves
 from service.trees.records import Levels, Sample, Selection
 from service.trees.risks import pessimistic_errors
-from service.trees.tree import Floats, Ints, Tree
+from service.trees.tree import Flags, Floats, Ints, Tree
 
 # Losses closer than this, a row, are equal.
 TOLERANCE = 1e-10
+# In standard errors.
+CLEARLY = 3.0
 
 
 @dataclass(frozen=True)
 class Trial:
     """One tree's sums over rows that did not help to grow it."""
 
-    sums: Floats  # [3, level]: errors, losses and squared losses
+    sums: Floats  # [4, level]: errors, Brier losses, and the metric's losses and their squares
     weight: float  # of the rows
     loss_weight: float  # the same, times their classes' weights
     squared_loss_weight: float
@@ -42,6 +44,8 @@ class Estimate:
     error: Floats
     loss: Floats
     standard_error: Floats
+    # Whether it does better than the root alone: in Brier loss, or clearly in errors.
+    shows_signal: Flags
 
 
 def try_out(tree: Tree, sample: Sample, metric: Metric, class_weights: Floats | None) -> Trial:
@@ -49,7 +53,7 @@ def try_out(tree: Tree, sample: Sample, metric: Metric, class_weights: Floats | 
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
     losses = level_losses(tree, sample, weights, metric, class_weights)
     loss_weights = weights * sample.class_factors(class_weights)
-    sums = np.array([losses.error, losses.chosen, losses.chosen_squared])
+    sums = np.array([losses.error, losses.brier, losses.chosen, losses.chosen_squared])
     return Trial(sums, weights.sum(), loss_weights.sum(), np.square(loss_weights).sum())
 
 
@@ -71,14 +75,19 @@ def cross_validate(levels: Levels, folds: Sequence[Fold], repeats: float) -> Est
 
 def _pooled(trials: Sequence[tuple[Trial, Ints]], repeats: float) -> Estimate:
     """Each trial comes with its level that stands in for each level of the served tree."""
-    errors, losses, squares = np.sum([trial.sums[:, levels] for trial, levels in trials], axis=0)
+    errors, brier, losses, squares = np.sum(
+        [trial.sums[:, levels] for trial, levels in trials], axis=0
+    )
     weight = sum(trial.weight for trial, _ in trials)
     loss_weight = sum(trial.loss_weight for trial, _ in trials)
     # Kish's effective number of rows. Trying the same rows again adds none.
     rows = loss_weight**2 / sum(trial.squared_loss_weight for trial, _ in trials) / repeats
     loss = np.maximum(losses / loss_weight, 0)
     variance = np.maximum(squares / loss_weight - loss**2, 0)
-    return Estimate(np.clip(errors / weight, 0, 1), loss, np.sqrt(variance / rows))
+    error = np.clip(errors / weight, 0, 1)
+    luck = CLEARLY * np.sqrt(error[-1] * (1 - error[-1]) / rows)
+    shows_signal = (brier < brier[-1]) | (error < error[-1] - luck)
+    return Estimate(error, loss, np.sqrt(variance / rows), shows_signal)
 
 
 def matching_levels(alphas: Floats, fold_alphas: Floats) -> Ints:
@@ -102,9 +111,13 @@ def select(tree: Tree, levels: Levels, estimate: Estimate | None, options: Optio
     elif estimate is None:
         level = max(first, int(np.count_nonzero(alphas[1:] <= 0)))
     else:
-        best = _smallest_within(estimate.loss, first, 0.0)
+        losses = estimate.loss
+        if options.algorithm == "auto" and options.metric == "blend" and options.se_rule > 0:
+            # On pure noise, the errors in `blend` would pick whichever level was luckiest.
+            losses = np.where(estimate.shows_signal, losses, np.maximum(losses, losses[-1]))
+        best = _smallest_within(losses, first, 0.0)
         slack = options.se_rule * estimate.standard_error[best]
-        level = _smallest_within(estimate.loss, first, slack)
+        level = _smallest_within(losses, first, slack)
     if estimate is None:
         return Selection(level, options.selection, options.metric)
     return Selection(
