@@ -38,7 +38,7 @@ def start_long_job(train):
     """Starts `long:1`, which takes some seconds, and returns once a trainer is well into it."""
 
     def start(server):
-        answer = train(server, "long", 20_000, algorithm="cart", folds=100, wait=0)
+        answer = train(server, "long", 120_000, algorithm="cart", folds=100, wait=0)
         assert answer.status_code == 202, answer.text
         eventually(lambda: server.client.get("/v1/models/long:1").json()["progress"] > 0)
 
