@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakSet
 
 from gunicorn.asgi.protocol import ASGIProtocol, _get_cached_date_header
+from gunicorn.http.errors import ParseException
 from gunicorn.workers import gasgi
 
 from service.api import logs
@@ -31,10 +32,11 @@ class _Protocol(ASGIProtocol):  # type: ignore[misc]
         self._arm_keepalive_timer()
 
     def close_if_idle(self, seconds: float) -> None:
-        """A connection is idle until the header of a request has come, or all of a held one."""
+        """Idle means with no request's header, or with a held one whose body has stalled."""
         waiting = self._awaiting_request and not self._request_ready.is_set()
-        answering = self._held is not None and self._callback_parser.is_complete
-        if waiting and not answering and time.monotonic() - self._idle_since >= seconds:
+        if self._held is not None:
+            waiting, seconds = not self._callback_parser.is_complete, self.cfg.keepalive
+        if waiting and time.monotonic() - self._idle_since >= seconds:
             self._keepalive_timeout()
 
     def _on_headers_complete(self) -> bool:
@@ -64,9 +66,7 @@ class _Protocol(ASGIProtocol):  # type: ignore[misc]
         if self._closed or held is None:
             return
         if answer is None:
-            super()._on_headers_complete()
-            super()._on_body(held.body)
-            super()._on_message_complete()
+            self._replay(held)
             return
         # A client that sends on and reads nothing is dropped before its answers fill the memory.
         stays = parser.should_keep_alive and self.worker.alive and not parser.remaining_truncated
@@ -82,6 +82,17 @@ class _Protocol(ASGIProtocol):  # type: ignore[misc]
         self._resume_reading()
         if pipelined:
             self._feed_callback_parser(pipelined)
+
+    def _replay(self, held: Candidate) -> None:
+        try:
+            super()._on_headers_complete()
+        except ParseException as error:
+            # Left to rise, it would strand the other clients whose requests came with this one.
+            self._send_error_response(400, str(error))
+            self._close_transport()
+        else:
+            super()._on_body(held.body)
+            super()._on_message_complete()
 
     def _arm_keepalive_timer(self) -> None:
         """One sweep a second replaces a timer for each request."""

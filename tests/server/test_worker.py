@@ -78,3 +78,36 @@ def test_held_and_ordinary_requests_keep_their_order_on_one_connection(server, p
     statuses = re.findall(rb"HTTP/1.1 (\d+)", heard)
     assert list(map(int, statuses)) == [200, 200, 400, 200, 404, 200, 200]
     assert heard.count(orjson.dumps(ANSWERS)) == 5
+
+
+def test_a_held_request_that_gunicorn_refuses_is_answered(server):
+    headers = {"X-Forwarded-Proto": "https", "X-Forwarded-Ssl": "off"}
+    answer = httpx.post(f"{server.url}/v1/models/none/predict", json=ROWS, headers=headers)
+    assert answer.status_code == 400
+
+
+def test_a_stop_waits_for_the_body_of_a_held_request(start_server):
+    server = start_server()
+    name, body, address = (
+        serve(server),
+        orjson.dumps(ROWS),
+        ("127.0.0.1", httpx.URL(server.url).port),
+    )
+    head = (
+        f"POST /v1/models/{name}/predict HTTP/1.1\r\nHost: localhost\r\n"
+        f"Authorization: Bearer {KEYS['write']}\r\n"
+        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+    ).encode()
+    with (
+        socket.create_connection(address, 60) as idle,
+        socket.create_connection(address, 60) as busy,
+    ):
+        for connection, sent in ((idle, head + body), (busy, head + body + head)):
+            connection.sendall(sent)
+            assert connection.recv(1 << 16).startswith(b"HTTP/1.1 200")
+        server.process.terminate()
+        while idle.recv(1 << 16):
+            pass
+        busy.sendall(body)
+        with busy.makefile("rb") as stream:
+            assert b"HTTP/1.1 200" in stream.read()
