@@ -79,6 +79,8 @@ def pruning_task(parent: Model, request: Request, validation: tables.Table | Non
     # The average row weighs 1, so the root knows how many there were, even once they are deleted.
     row_count = round(parent.fit.tree.weights[0])
     options = learner_options(request, row_count, validation is not None, parent.fit.options)
+    if parent.fit.held_out is not None and options.seed != parent.fit.options.seed:
+        raise Invalid("tree_is_grown", "seed chose this tree's rows, so pruning cannot change it.")
     task = Task(parent.schema, _problem(parent.schema, request), options)
     return _with_validation(task, validation, parent.required)
 

@@ -82,3 +82,9 @@ def test_rows_that_grew_the_tree_cannot_validate_it(api):
         ok(api.prune(parent, rows=LOANS), 201),
     ):
         assert [each["code"] for each in version["warnings"]] == ["validation_is_training_data"]
+
+
+def test_the_seed_that_held_rows_out_cannot_change(api):
+    parent = api.train(LOANS, validation_fraction=0.3)
+    with api.leaving_nothing():
+        refused(api.prune(parent, seed=5, wait=0), 422, "seed")
