@@ -94,7 +94,7 @@ def read(body: bytes, settings: Settings, options: ReadOptions) -> Table:
 
 def _plain_columns(data: str, attributes: list[Any], kinds: list[Any]) -> list[Any] | None:
     """The short way, by Arrow, for rows that are bare CSV and break no rule. Otherwise None."""
-    if any(mark in data for mark in " \t'\"{}%@\\"):
+    if any(mark in data for mark in " \t'\"{}(%@\\\ufeff"):
         return None
     names = [str(position) for position in range(len(kinds))]
     try:
