@@ -27,6 +27,7 @@ from service.tables.cells import (
     matches,
 )
 from service.tables.dates import date_text, read_dates
+from service.tables.formats.layout import refuse_totals
 from service.tables.habits import habits_of
 from service.tables.names import locate, match
 from service.tables.numbers import read_numbers
@@ -104,6 +105,7 @@ def infer(
         warnings += column.notices
         if not isinstance(column.content, Categories):
             _compact(table, position, column.content, summary)
+    refuse_totals(table, [table.cells(position)[-1:] for position in range(len(names))])
     table.types, table.notices = settled, warnings
     table.chosen = frozenset(names[position] for position in given)
     table.rows = table.records = table.matrix = table.as_text = None

@@ -208,7 +208,7 @@ def assemble(
         elif len(kept) < count:
             columns[position] = columns[position].take(kept)
     names = [name or spare[position] for position, name in enumerate(names)]
-    last = [cells[-1].as_py() for cells in columns] if len(kept) > 2 else []
+    last = [cells[-1:] for cells in columns]
     table = Table.of_columns(names, columns, settings, options)
     table.lines = cache(lambda: np.asarray(lines())[kept].tolist())
     renumbered = zip(np.searchsorted(kept, list(broken)).tolist(), broken.values(), strict=True)
@@ -216,7 +216,7 @@ def assemble(
     if len(kept) and (inner := int(kept[-1]) + 1 - len(kept)):
         message = f"Skipped {counted(inner, 'row')} with nothing in any column."
         table.notices = [Notice("blank_rows_skipped", message, None, inner)]
-    _refuse_totals(table, last)
+    refuse_totals(table, last)
     if options.header is None and len(names) > 1:
         _refuse_second_header(table)
     return table
@@ -235,18 +235,21 @@ def _refuse_second_header(table: Table) -> None:
     raise Invalid("repeated_header", message, [Fault(row, None, message)])
 
 
-def _refuse_totals(table: Table, last: list[Any]) -> None:
+def refuse_totals(table: Table, last: list[Cells]) -> None:
     """A last row with one word such as Total, found nowhere else in its column, and numbers."""
+    if table.row_count <= 2:
+        return
+    texts = {at: cells[0].as_py() or "" for at, cells in enumerate(last) if is_text(cells)}
     words = [
         (position, cell)
-        for position, cell in enumerate(last)
-        if isinstance(cell, str) and any(map(str.isalpha, cell)) and not _DATUM.fullmatch(cell)
+        for position, cell in texts.items()
+        if any(map(str.isalpha, cell)) and not _DATUM.fullmatch(cell)
     ]
     if len(words) != 1 or not _TOTAL.fullmatch(words[0][1].strip()):
         return
     position, word = words[0]
-    others = [cell for at, cell in enumerate(last) if at != position and cell not in (None, "")]
-    if others and pc.sum(pc.equal(table.cells(position), word)).as_py() == 1:
+    filled = sum(not _blank(cells)[0] for cells in last)
+    if filled > 1 and pc.sum(pc.equal(table.cells(position), word)).as_py() == 1:
         row, name = table.row_count - 1, table.names[position]
         message = (
             f"{table.place(row)}, column {quoted(name)}: {quoted(word)} marks a row of totals, "

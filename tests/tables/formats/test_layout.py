@@ -48,6 +48,11 @@ def test_a_totals_row_is_refused(row):
     refused(lambda: read(text), "Row 3 (line 5)", "totals", "Delete")
 
 
+def test_a_totals_row_is_refused_among_records_too():
+    rows = [{"town": "Nice", "y": 1}] * 8 + [{"town": "Total", "y": 8}]
+    refused(lambda: upload(rows), "Row 8", "totals")
+
+
 def test_a_header_that_comes_again_is_refused():
     part = "party,a,b\n" + VOTES * 30
     refused(lambda: read(part + part), "Row 90 (line 92)", "repeats the header")
