@@ -35,6 +35,7 @@ BOOLEANS = ("false", "true")
 CODE = r"[-+]?0\d+"
 # Up to this many, looking names up costs less than tidying them.
 _FEW_NAMES = 100
+_WHOLE = r"^(0|-?[1-9][0-9]*)\.0+$"
 _NUMBER = re.compile(f"(?!{CODE}$){PLAIN_NUMBER}", re.ASCII)
 
 
@@ -82,8 +83,24 @@ def _respelt(text: Cells) -> Cells:
     lower = pc.ascii_lower(text)
     text = pc.if_else(pc.is_in(lower, constant(BOOLEANS)), lower, text)
     if contains(text, ".0"):
-        return pc.replace_substring_regex(text, r"^(0|-?[1-9]\d*)\.0+$", r"\1")
+        return pc.replace_substring_regex(text, _WHOLE, r"\1")
     return text
+
+
+def spellings(names: list[str], cells: Cells) -> list[str]:
+    """The categories as these cells have them: `True` for `true`, and `1.0` for `1`."""
+    if not is_text(cells):
+        return names
+    text = trimmed(distinct(cells)[0]).drop_null()
+    text = text.filter(pc.string_is_ascii(text)).sort()
+    spelt = {category_of(each): each for each in text.to_pylist()}
+    return [spelt.get(name, name) for name in names]
+
+
+def category_of(text: str) -> str:
+    """The name that `read_categories` gives a cell of ASCII text."""
+    lower = text.lower()
+    return lower if lower in BOOLEANS else re.sub(_WHOLE, r"\1", text)
 
 
 def folded(text: str) -> str:

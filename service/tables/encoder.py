@@ -12,7 +12,7 @@ from service.errors import SHOWN, Fault, Invalid, Notice
 from service.schema import Label, Schema
 from service.tables import readings
 from service.tables.binding import Binding
-from service.tables.categories import Categories, Vocabulary, read_categories
+from service.tables.categories import Categories, Vocabulary, category_of, read_categories
 from service.tables.cells import EXACT, Floats, Rows, number_text
 from service.tables.dates import simple_date
 from service.tables.inference import READERS, shown
@@ -81,7 +81,7 @@ class Encoder:
         self._names = [feature.name for feature in schema.features]
         self._required = frozenset(self._names) if required is None else required
         self._vocabularies = [Vocabulary(feature.categories) for feature in schema.features]
-        self._classes = Vocabulary([_name(label) for label in schema.classes])
+        self._classes = Vocabulary([category_of(_name(label)) for label in schema.classes])
         self._gap_numbers = frozenset(missing_numbers(schema.missing_values).tolist())
         self._plans: dict[tuple[Any, ...], tuple[Binding, list[_Step] | None]] = {}
 
@@ -109,16 +109,17 @@ class Encoder:
 
     def class_of(self, label: Label) -> int:
         """The position of a label among the classes, however it is typed, or -1."""
-        return int(self._classes.code(_name(label).strip()))
+        return int(self._classes.code(category_of(_name(label).strip())))
 
     def _plan(self, shape: tuple[Any, ...], table: Table) -> tuple[Binding, list[_Step] | None]:
         binding = Binding(self._schema, self._required, table, *shape[2:])
         steps: list[_Step] = []
         for feature, vocabulary in zip(self._schema.features, self._vocabularies, strict=True):
             position = binding.position(feature.name, table)
-            look_up: _LookUp = simple_date if feature.type == "datetime" else None
-            if feature.type == "categorical":
-                look_up = vocabulary.exact.get
+            look_up: _LookUp = None if feature.type == "numeric" else vocabulary.exact.get
+            # Where a date may stand for a gap, the empty vocabulary sends each the long way.
+            if feature.type == "datetime" and not self._schema.missing_values:
+                look_up = simple_date
             steps.append((-1 if position is None else position, feature.name, look_up))
         plan = binding, None if binding.has_variants else steps
         if len(self._plans) >= _SHAPES:
@@ -253,7 +254,7 @@ class Encoder:
             # They may be spelt as only a numeric column is: 1,5 for 1.5, or NA for a gap.
             reading = read_numbers(cells, table)
             for code, label in enumerate(self._schema.classes):
-                labels[reading.values == label] = code
+                labels[(reading.values == label) & (np.abs(reading.values) < EXACT)] = code
             gaps = np.isnan(reading.values)
             gaps[reading.bad_rows()] = False
             labels[gaps] = nan

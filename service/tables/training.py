@@ -1,17 +1,19 @@
 """From a table to the arrays that a tree is grown on, and the schema that explains them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from service.errors import SHOWN, Invalid, Notice
 from service.schema import ColumnType, Feature, Label, Schema
 from service.settings import Settings
 from service.tables import limits, readings
-from service.tables.categories import BOOLEANS, CODE, Categories, read_categories
+from service.tables.categories import BOOLEANS, CODE, Categories, read_categories, spellings
 from service.tables.cells import EXACT, Cells, Floats, Rows, floats, is_text, matches
 from service.tables.inference import TypedColumn, check_rows, given_types, type_column
 from service.tables.names import locate, name_key
@@ -153,18 +155,22 @@ def _classes(
     as_text = was_text and chosen and column.type == "categorical"
     if isinstance(content, Categories) and not as_text and _are_numbers(content.used()):
         content = floats(content.names.take(content.positions))
-    if column.type == "datetime" or (
-        not isinstance(content, Categories) and (np.abs(content) >= EXACT).any()
-    ):
+    too_long = not isinstance(content, Categories) and (np.abs(content) >= EXACT).any()
+    if column.type == "datetime" or too_long:
         content = read_categories(cells, table)
     what = f"The target has {{}} classes in column {quoted(name)}"
     if isinstance(content, Categories):
-        used = content.used().sort()
+        used = content.used()
         limits.check(table.settings, "max_classes", len(used), what)
-        labels: list[Label] = used.to_pylist()
-        if set(labels) <= set(BOOLEANS) and not as_text and (table.all_text or not was_text):
-            labels = [label == "true" for label in labels]
-        return tuple(labels), content.codes(used)
+        names = used.to_pylist()
+        labels: Sequence[Any] = spellings(names, cells)
+        if set(names) <= set(BOOLEANS) and not as_text and (table.all_text or not was_text):
+            labels = [label == "true" for label in names]
+        elif too_long:
+            with suppress(pa.ArrowInvalid):
+                labels = used.cast(pa.int64()).to_pylist()
+        order = sorted(range(len(labels)), key=labels.__getitem__)
+        return tuple(sorted(labels)), content.codes(used.take(order))
     numbers = np.unique(content[~np.isnan(content)])
     whole = not (numbers % 1).any()
     mostly_distinct = 2 * len(numbers) > np.count_nonzero(~np.isnan(content))

@@ -114,3 +114,18 @@ def test_a_model_keeps_the_missing_values_of_its_training_table(form, copies):
     encoded = encode(schema, form({name: cells * copies for name, cells in columns.items()}))
     assert plain(encoded.values[:, :3]) == [[0, None, 0], [None, 2, 3]]
     assert not encoded.warnings
+
+
+@pytest.mark.parametrize("labels", [["TRUE", "Unsure", "2.0", "+2"], [10**17 + 1, 10**17, 9]])
+def test_labels_are_known_again_as_they_were_trained(labels):
+    rows = [{"x": x, "y": label} for x, label in enumerate(labels)]
+    found = train(rows)
+    assert [found.schema.classes[code] for code in found.labels] == labels
+    assert encode(found.schema, rows, labelled=True).labels.tolist() == found.labels.tolist()
+
+
+def test_a_date_that_stood_for_a_gap_in_training_is_one_in_a_lone_row():
+    rows = [{"x": day, "y": "a"} for day in ("1900-01-01", "2026-01-31")]
+    schema = train(rows, options={"missing_values": ["1900-01-01"]}).schema
+    assert encode(schema, rows[:1]).missing == {"x": 1}
+    assert encode(schema, rows[1:]).missing == {}
