@@ -34,7 +34,7 @@ HEADER += ["Default job", "rpart, 5 folds", "rpart / ours", "YDF / ours"]
 @click.argument("folder", required=False, type=click.Path(exists=True, path_type=Path))
 @click.option("--only", default="", help="Run the tables whose name matches this pattern.")
 def main(folder: Path | None, only: str) -> None:
-    """A folder's large sets are timed too. Times are seconds: the best of three, if short."""
+    """A folder's large sets are timed too. Times are seconds: the best of five, if short."""
     if not shutil.which("Rscript"):
         raise click.ClickException("This needs R's rpart. On Debian: apt install r-cran-rpart")
     wanted = re.compile(only).search
@@ -116,7 +116,7 @@ def _scale() -> None:
 
 
 def _best(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, number=1, repeat=3))
+    return min(timeit.repeat(work, number=1, repeat=5))
 
 
 if __name__ == "__main__":

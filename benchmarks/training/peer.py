@@ -25,5 +25,5 @@ seconds = {}
 for name, fit in fits.items():
     seconds[name] = timeit.timeit(fit, number=1)
     if seconds[name] < 2:
-        seconds[name] = min(seconds[name], *timeit.repeat(fit, number=1, repeat=2))
+        seconds[name] = min(seconds[name], *timeit.repeat(fit, number=1, repeat=4))
 print(json.dumps(seconds))

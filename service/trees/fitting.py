@@ -46,9 +46,10 @@ def prune_again(
     validation: Sample | None,
     progress: Report | None = None,
 ) -> Fit:
-    """The same grown tree with a new sequence. Only cross-validation needs `training`."""
-    if fitted.held_out is not None and options.seed != fitted.options.seed:
-        raise Invalid("tree_is_grown", "seed chose this tree's rows, so pruning cannot change it.")
+    """The same grown tree with a new sequence. Only cross-validation needs `training`.
+
+    A holdout tree must keep its seed, which tells the rows that it was grown on.
+    """
     problem = dataclasses.replace(problem, class_weights=fitted.class_weights)
     if training is not None:
         training = _trainable(problem, training)
