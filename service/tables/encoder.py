@@ -141,15 +141,17 @@ class Encoder:
         flat: list[float] = []
         missing: dict[str, int] = {}
         pending, gap_numbers = set(), self._gap_numbers
-        for position, name, look_up in steps:
-            for row in rows:
+        # Floats, since comparing a float with a long integer is slow.
+        low, high = -float(EXACT), float(EXACT)
+        for row in rows:
+            for position, name, look_up in steps:
                 cell: Any = row[position] if position >= 0 else None
                 kind = type(cell)
                 if cell is None:
                     cell = nan
                     missing[name] = missing.get(name, 0) + 1
                 elif look_up is None:
-                    plain = (kind is float or kind is int) and -EXACT < cell < EXACT
+                    plain = (kind is float or kind is int) and low < cell < high
                     if not plain or (gap_numbers and cell in gap_numbers):
                         cell = nan
                         pending.add(name)
@@ -161,8 +163,9 @@ class Encoder:
                     cell = nan
                     pending.add(name)
                 flat.append(cell)
-        encoded = Encoded(self._schema, np.array(flat, np.float64).reshape(-1, count), count)
-        encoded.missing = missing
+        encoded = Encoded(self._schema, np.array(flat, np.float64).reshape(count, -1).T, count)
+        if missing:
+            encoded.missing = {name: missing[name] for name in self._names if name in missing}
         return encoded, pending
 
     def _encode_columns(

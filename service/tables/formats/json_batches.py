@@ -40,6 +40,8 @@ _TEXT_MARK = b" 1e20 "
 _NUMBER, _TEXT = float | None, str | None
 # What the cells under a first one of each type may be.
 _KINDS = {int: _NUMBER, float: _NUMBER, str: _TEXT}
+# [row, column] if all are numbers, and otherwise the columns.
+_Cells = Floats | list[Any]
 
 
 class _WrongGuess(ValueError):
@@ -69,6 +71,8 @@ def read(
         # A piece has enough rows to outweigh the work that is done for each column.
         span = body, start, end, max(_PIECE, 100 * len(head["row"]))
         columns = None if keys or Any in kinds else _full_arrays(_pieces(*span), kinds)
+        if columns is None:
+            columns = _any_rows(_pieces(*span), keys, kinds)
         if isinstance(columns, np.ndarray):
             matrix = columns
             table = Table(
@@ -76,7 +80,6 @@ def read(
             )
             table.matrix = matrix
         else:
-            columns = columns or _columns(_pieces(*span), keys, kinds)
             table = Table.of_columns(names, columns, settings, options)
     except (ValueError, RuntimeError, msgspec.DecodeError):
         return None
@@ -93,11 +96,8 @@ def _pieces(body: bytes, start: int, end: int, size: int) -> Iterator[bytes]:
         start = stop
 
 
-def _full_arrays(pieces: Iterator[bytes], kinds: tuple[Any, ...]) -> Floats | list[Any] | None:
-    """Arrays of numbers and unescaped text, with no Python object a cell. None if there is more.
-
-    Gives [row, column] if all are numbers, and otherwise the columns.
-    """
+def _full_arrays(pieces: Iterator[bytes], kinds: tuple[Any, ...]) -> _Cells | None:
+    """Arrays of numbers and unescaped text, with no Python object a cell. None if there is more."""
     parser, blocks, texts = simdjson.Parser(), [], []
     is_text = np.array([kind is _TEXT for kind in kinds])
     for piece in pieces:
@@ -147,9 +147,9 @@ def _take_out_text(piece: bytes) -> tuple[bytes, Any]:
     return pc.binary_join(together, _TEXT_MARK)[0].as_py(), text
 
 
-def _columns(
+def _any_rows(
     pieces: Iterator[bytes], keys: tuple[str, ...] | None, kinds: tuple[Any, ...]
-) -> list[Any]:
+) -> _Cells:
     """Rows go into typed structs, so that the decoder checks every key, length and type."""
     decoder = _decoder(keys, kinds)
     numeric = [position for position, kind in enumerate(kinds) if kind is _NUMBER]
@@ -168,6 +168,8 @@ def _columns(
     }
     if numeric:
         matrix = _exact(np.concatenate(blocks)).reshape(-1, len(numeric))
+        if not others:
+            return matrix
         columns |= zip(numeric, map(from_floats, np.ascontiguousarray(matrix.T)), strict=True)
     return [columns[position] for position in range(len(kinds))]
 
