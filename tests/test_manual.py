@@ -3,11 +3,14 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
 
 from tests.support.servers import ROOT
+
+pytestmark = pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 
 
 @pytest.fixture

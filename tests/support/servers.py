@@ -114,12 +114,13 @@ class Server:
     @property
     def processes(self):
         """The parent's id of each process of this server that is still running, by its own id."""
-        listing = subprocess.check_output(["ps", "-A", "-o", "pgid=,pid=,ppid=,stat="], text=True)
-        return {
-            int(pid): int(parent)
-            for group, pid, parent, state in map(str.split, listing.splitlines())
-            if int(group) == self.process.pid and not state.startswith("Z")
-        }
+        running = {}
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError, ValueError):  # It has just ended.
+                state, parent, group, *_ = stat.read_text().rpartition(")")[2].split()
+                if int(group) == self.process.pid and state != "Z":
+                    running[int(stat.parent.name)] = int(parent)
+        return running
 
     @property
     def web_workers(self):
