@@ -16,6 +16,7 @@ from service.api.bridge import (
     Message,
     Receive,
     Reply,
+    header_dict,
     header_list,
 )
 from service.api.logs import RequestLog, new_request_id
@@ -41,7 +42,7 @@ class Application:
         if scope["type"] != "http":
             return
         started = time.monotonic()
-        headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+        headers = header_dict(scope["headers"])
         request = Incoming(new_request_id(headers), scope, headers, receive)
         try:
             length = int(headers.get("content-length", 0))

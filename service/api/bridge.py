@@ -64,6 +64,10 @@ class Reply(NamedTuple):
     caller: Caller | None = None
 
 
+def header_dict(headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    return {name.decode(): value.decode("latin-1") for name, value in headers}
+
+
 def header_list(headers: Iterable[tuple[str, str]]) -> HeaderList:
     return [(name.lower().encode("latin-1"), value.encode("latin-1")) for name, value in headers]
 

@@ -20,13 +20,13 @@ from service.api.logs import RequestLog, new_request_id
 from service.api.predict import JSON, as_json
 from service.api.receiving import Received
 from service.api.schemas.prediction import PredictionRequest
+from service.tables.table import FEW_ROWS
 from service.usecases.context import Context
 from service.usecases.prediction import predict_table
 
 TARGET = re.compile(r"(/v1/models/([\w.:@-]+)/predict)(?:\?([!-~]*))?", re.ASCII)
 ACCEPTED = frozenset(("*/*", JSON, "application/json, text/plain, */*", "application/json, */*"))
 NOT_PLAIN = frozenset(("content-encoding", "transfer-encoding", "expect", "upgrade"))
-MAX_ROWS = 64
 
 HEADERS = (
     b"content-type: application/json\r\nx-content-type-options: nosniff\r\n"
@@ -114,7 +114,7 @@ class Shortcut:
         pairs = parse_qsl(query, keep_blank_values=True) if query else ()
         sent = read_table(context, PredictionRequest, Received(body, pairs, JSON))
         table = sent.inline
-        if table is None or table.row_count > MAX_ROWS or sent.options.get("explain"):
+        if table is None or table.row_count > FEW_ROWS or sent.options.get("explain"):
             return None
         answers = predict_table(target, table, context.settings, **sent.options)
         content = as_json(answers)

@@ -12,6 +12,7 @@ from gunicorn.http.errors import ParseException
 from gunicorn.workers import gasgi
 
 from service.api import logs
+from service.api.bridge import header_dict
 from service.api.shortcut import Candidate, Shortcut
 
 # The event loop gives up the interpreter at every system call, and waits this long to take it back
@@ -42,7 +43,7 @@ class _Protocol(ASGIProtocol):  # type: ignore[misc]
     def _on_headers_complete(self) -> bool:
         parser = self._callback_parser
         if parser.method == b"POST" and parser.http_version == (1, 1):
-            headers = {name.decode(): text.decode("latin-1") for name, text in parser.asgi_headers}
+            headers = header_dict(parser.asgi_headers)
             if target := self._shortcut.suits(parser.path.decode("latin-1"), headers):
                 self._idle_since = time.monotonic()
                 self._held = Candidate(target, headers, self._idle_since, self._answer)

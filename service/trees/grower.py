@@ -30,7 +30,6 @@ class Sapling(NamedTuple):
 
 class Workspace(NamedTuple):
     weights: Ints  # [row]: at the node being split
-    weighted: bool
     classes: Ints
     counts: Ints  # [class]
     gaps: Ints  # [class]
@@ -85,7 +84,7 @@ def _grow_node(
     index, start, end, depth = top["node"], top["start"], top["end"], top["depth"]
     node = sapling.nodes[index]
     node["feature"], node["missing_branch"] = -1, STOP
-    rows = Entries(arena.lists[0, start:end], work.weights, work.weighted)
+    rows = Entries(arena.lists[0, start:end], work.weights, measure.shift > 0)
     if rules.spread_gaps:
         for position, word in enumerate(rows.words):
             work.weights[row_of(word)] = arena.carried[start + position]
@@ -143,7 +142,8 @@ def _propose(
 ) -> tuple[Entries, Split]:
     about, histogram = columns.about[column], work.histogram
     if about["list"]:
-        entries = Entries(arena.lists[about["list"], start:end], work.weights, work.weighted)
+        words = arena.lists[about["list"], start:end]
+        entries = Entries(words, work.weights, search.measure.shift > 0)
     else:
         words = histogram.words[histogram.spans[column, 0] : histogram.spans[column, 1]]
         entries = Entries(words, histogram.weights, True)

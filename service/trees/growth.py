@@ -82,7 +82,6 @@ class Grower:
         sizes, cursors = np.zeros((2, len(division.ends)), np.int64)
         return Workspace(
             weights=self._weights.copy() if self._spreading else self._weights,
-            weighted=self._measure.shift > 0,
             classes=classes,
             counts=counts,
             gaps=gaps,

@@ -35,21 +35,22 @@ def leaves_by_level(tree: Tree) -> Ints:
 
 
 def depth_by_level(tree: Tree) -> Ints:
-    return _depth_by_level(tree.nodes)
+    last_levels = tree.nodes["prune_level"][tree.nodes["parent"][1:]] - 1
+    deepest = np.zeros(tree.level_count, np.int64)
+    np.maximum.at(deepest, last_levels, node_depths(tree)[1:])
+    return np.maximum.accumulate(deepest[::-1])[::-1].copy()
+
+
+def node_depths(tree: Tree) -> Ints:
+    return _node_depths(tree.nodes)
 
 
 @kernel
-def _depth_by_level(nodes: Records) -> Ints:
+def _node_depths(nodes: Records) -> Ints:
     depths = np.zeros(len(nodes), np.int64)
-    deepest = np.zeros(nodes[0]["prune_level"] + 1, np.int64)
     for node in range(1, len(nodes)):
-        parent = nodes[node]["parent"]
-        depths[node] = depths[parent] + 1
-        last = nodes[parent]["prune_level"] - 1
-        deepest[last] = max(deepest[last], depths[node])
-    for level in range(len(deepest) - 2, -1, -1):
-        deepest[level] = max(deepest[level], deepest[level + 1])
-    return deepest
+        depths[node] = depths[nodes[node]["parent"]] + 1
+    return depths
 
 
 @kernel

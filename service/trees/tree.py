@@ -122,11 +122,3 @@ class Tree:
 
     def is_leaf(self, node: int, level: int) -> bool:
         return bool(self.nodes["prune_level"][node] <= level)
-
-    def children(self, node: int) -> range:
-        record = self.nodes[node]
-        return range(record["first_child"], record["first_child"] + record["child_count"])
-
-    def tests_of(self, node: int) -> Records:
-        record = self.nodes[node]
-        return self.tests[record["test_start"] : record["test_start"] + record["test_count"]]

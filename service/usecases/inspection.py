@@ -6,8 +6,7 @@ import numpy as np
 
 from service import exports
 from service.model import Model
-from service.trees import Tree
-from service.trees.tree import Ints
+from service.trees.pruning import node_depths
 from service.usecases.context import Context
 from service.usecases.documents import Document, records
 from service.usecases.model_cache import ready
@@ -58,7 +57,7 @@ def nodes(
     items = records(
         id=ids,
         parent=[None if parent < 0 else parent for parent in page["parent"].tolist()],
-        depth=_depths(tree)[ids],
+        depth=node_depths(tree)[ids],
         kind=["leaf" if leaf else "internal" for leaf in leaves],
         condition=[None if each is None else each.describe() for each in conditions],
         feature=[
@@ -97,13 +96,3 @@ def export(
 
 def heading(model: Model) -> Document:
     return {"model": model.name, "version": model.version}
-
-
-def _depths(tree: Tree) -> Ints:
-    """[node]. Each round doubles how far up every node has counted, so deep trees take few."""
-    above = np.maximum(tree.nodes["parent"], 0)
-    depths = (tree.nodes["parent"] >= 0).astype(np.int64)
-    while above.any():
-        depths += depths[above]
-        above = above[above]
-    return depths

@@ -10,6 +10,7 @@ from service.model import Model
 from service.schema import Feature, Schema
 from service.trees import SPREAD, STOP, Fit, Levels, Selection, Tree
 from service.trees.tree import NODE, TEST
+from tests.support.trees import branch_tests
 
 AWKWARD = tuple(
     sorted(
@@ -144,7 +145,7 @@ def probes(model, count=300):
     random, tree, columns = np.random.default_rng(0), model.fit.tree, []
     for index, feature in enumerate(model.schema.features):
         asking = np.flatnonzero(tree.nodes["feature"] == index)
-        cuts = np.concatenate([[0.0], *(tree.tests_of(node)["value"] for node in asking)])
+        cuts = np.concatenate([[0.0], *(branch_tests(tree, node)["value"] for node in asking)])
         if feature.type == "categorical":
             pool = np.arange(-1, len(feature.categories))
         elif feature.type == "datetime":

@@ -5,6 +5,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from service.trees import Problem, Sample, fit, resolve_options
+from tests.support.trees import branch_tests, children_of
 
 seeds = st.integers(0, 2**32 - 1)
 growth_options = st.fixed_dictionaries(
@@ -81,6 +82,6 @@ def shape(tree, names, node=0):
     record, counts = tree.nodes[node], tuple(tree.counts[node].round(5).tolist())
     if record["feature"] < 0:
         return (counts,)
-    tests = [(round(value, 9), branch) for value, branch in tree.tests_of(node).tolist()]
-    children = [shape(tree, names, child) for child in tree.children(node)]
+    tests = [(round(value, 9), branch) for value, branch in branch_tests(tree, node).tolist()]
+    children = [shape(tree, names, child) for child in children_of(tree, node)]
     return counts, names[record["feature"]], tests, int(record["missing_branch"]), children

@@ -7,6 +7,7 @@ from collections import namedtuple
 import numpy as np
 
 from service.trees import SPREAD, STOP
+from tests.support.trees import branch_tests, children_of
 
 EPSILON = 1e-9
 Split = namedtuple("Split", "gain score tests gaps_go parts")
@@ -239,14 +240,14 @@ def ends(tree, row, level, node=0, share=1.0):
     record = tree.nodes[node]
     to = STOP
     if record["prune_level"] > level:
-        value, tests = row[record["feature"]], tree.tests_of(node).tolist()
+        value, tests = row[record["feature"]], branch_tests(tree, node).tolist()
         gap = math.isnan(value)
         to = record["missing_branch"] if gap else branch(tests, record["categorical"], value)
     if to == STOP:
         return [(node, share)]
     if to != SPREAD:
         return ends(tree, row, level, record["first_child"] + to, share)
-    sizes = {child: tree.counts[child].sum() for child in tree.children(node)}
+    sizes = {child: tree.counts[child].sum() for child in children_of(tree, node)}
     return [
         end
         for child, size in sizes.items()
@@ -258,7 +259,7 @@ def subtrees(tree, as_leaf, as_internal, node=0):
     """(cost, leaves) of every way to prune the tree."""
     found = [(as_leaf[node], 1)]
     if tree.nodes[node]["feature"] >= 0:
-        below = [subtrees(tree, as_leaf, as_internal, child) for child in tree.children(node)]
+        below = [subtrees(tree, as_leaf, as_internal, child) for child in children_of(tree, node)]
         for choice in itertools.product(*below):
             costs, leaves = zip(*choice, strict=True)
             found.append((as_internal[node] + sum(costs), sum(leaves)))
